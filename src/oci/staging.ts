@@ -1,0 +1,62 @@
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync, statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { tryLockFile } from '../store/lock.ts';
+
+export const STAGING_PREFIX = '.bake-partial-';
+
+/** Output that is written but not yet in its place, so that several outputs appear together or not at all. */
+export interface Staged {
+  commit(): Promise<void> | void;
+  /** Removes what is left. Call it after `commit` too. */
+  discard(): void;
+}
+
+function nearestFolder(path: string): string {
+  return statSync(path, { throwIfNoEntry: false })?.isDirectory() ? path : nearestFolder(dirname(path));
+}
+
+/** Removes the staging folders of killed processes, whose locks are free. */
+function sweep(parent: string): void {
+  for (const name of readdirSync(parent).filter((name) => name.startsWith(STAGING_PREFIX))) {
+    const lock = join(parent, name, 'lock');
+    try {
+      const release = existsSync(lock) && tryLockFile(lock);
+      if (!release) continue;
+      release();
+      rmSync(join(parent, name), { recursive: true, force: true });
+    } catch {
+      // Another user's, or another process swept it first.
+    }
+  }
+}
+
+/** Lets `write` make a file or folder at a hidden path, from which `commit` can rename it to `target`. */
+export async function stage(
+  target: string,
+  write: (path: string) => Promise<void>,
+  commit: (path: string) => Promise<void> | void = (path) => moveTo(path, target),
+): Promise<Staged> {
+  const parent = nearestFolder(target);
+  sweep(parent);
+  const folder = mkdtempSync(join(parent, STAGING_PREFIX));
+  // Locked before it has the name that a sweep looks for.
+  const release = tryLockFile(join(folder, 'new'));
+  renameSync(join(folder, 'new'), join(folder, 'lock'));
+  const discard = (): void => {
+    rmSync(folder, { recursive: true, force: true });
+    release?.();
+  };
+  const path = join(folder, 'output');
+  try {
+    await write(path);
+  } catch (error) {
+    discard();
+    throw error;
+  }
+  return { commit: () => commit(path), discard };
+}
+
+export function moveTo(path: string, target: string): void {
+  mkdirSync(dirname(target), { recursive: true });
+  renameSync(path, target);
+}

@@ -1,0 +1,27 @@
+import type { BuiltImage } from '../build/options.ts';
+import type { Staged } from '../oci/staging.ts';
+import { stageMetadata } from './metadata.ts';
+import type { PublishOptions } from './options.ts';
+import { destinationsOf, stageOutput } from './outputs.ts';
+import { releasesOf, type TransferSession } from './release.ts';
+
+export { checkPublishOptions, type PublishOptions } from './options.ts';
+
+/** Sends images wherever the options say. Files appear only once everything else has succeeded. */
+export async function publish(
+  session: TransferSession,
+  built: readonly BuiltImage[],
+  options: PublishOptions,
+): Promise<void> {
+  const { blobs } = session.store;
+  const releases = await releasesOf(blobs, built);
+  const staged: Staged[] = [];
+  try {
+    for (const to of destinationsOf(options, releases)) staged.push(await stageOutput(session, to, options));
+    if (options.metadataFile) staged.push(await stageMetadata(blobs, options.metadataFile, releases, options));
+    session.signal.throwIfAborted();
+    for (const output of staged) await output.commit();
+  } finally {
+    for (const output of staged) output.discard();
+  }
+}
