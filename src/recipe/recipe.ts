@@ -39,6 +39,8 @@ export interface Check {
   readonly run: string;
   /** Text that its output must hold. */
   readonly stdout?: string | undefined;
+  /** Seconds for which it is tried again, while services come up. */
+  readonly timeout?: number | undefined;
 }
 
 /** A checked recipe, with absolute paths and its parents loaded. */

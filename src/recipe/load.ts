@@ -1,0 +1,104 @@
+import { existsSync, lstatSync, readdirSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { UsageError, hasCode } from '../errors.ts';
+import { packageRoot } from '../package.ts';
+import { baseOf, contentOf } from './convert.ts';
+import { override } from './override.ts';
+import type { Recipe } from './recipe.ts';
+import { NAME, recipeSchema } from './schema.ts';
+import { Source, labelOf, whyUnreadable } from './source.ts';
+import { suggest } from './suggest.ts';
+
+export interface LoadOptions {
+  /** `KEY.PATH=VALUE` overrides of the named recipe, not of its parents. */
+  readonly set?: readonly string[] | undefined;
+}
+
+/** A recipe's name, and the project (or bake's own folder) that holds it. */
+interface Found {
+  readonly name: string;
+  readonly root: string;
+}
+
+const MAX_ANCESTORS = 64;
+
+/** Loads the project's recipe of that name, or else the shipped one, with its parents. */
+export function loadRecipe(project: string, name: string, options: LoadOptions = {}): Recipe {
+  const roots = [resolve(project), packageRoot];
+  const found = find(roots, name);
+  if (!found) throw new UsageError(`there is no recipe ${JSON.stringify(name)}`, { hint: hintFor(roots, name) });
+  return load(found, withOverrides(Source.read(fileOf(found)), options), []);
+}
+
+/** A recipe that is in no file. Its paths are relative to the project's images/, as if it were there. */
+export function recipeFromText(project: string, name: string, text: string, options: LoadOptions = {}): Recipe {
+  const found = { name, root: resolve(project) };
+  return load(found, withOverrides(Source.parse(text, fileOf(found), name), options), []);
+}
+
+/** The names of a project's own recipes, sorted. `packageRoot` gives the shipped ones. */
+export function listRecipes(project: string): string[] {
+  const folder = join(project, 'images');
+  try {
+    return readdirSync(folder)
+      .filter((file) => file.endsWith('.yaml'))
+      .map((file) => file.slice(0, -'.yaml'.length))
+      .filter((name) => NAME.test(name))
+      .sort();
+  } catch (cause) {
+    if (hasCode(cause, 'ENOENT', 'ENOTDIR')) return [];
+    throw new UsageError(`${labelOf(folder)} ${whyUnreadable(cause)}`, { cause });
+  }
+}
+
+function load(found: Found, source: Source, children: readonly Found[]): Recipe {
+  const data = source.check(recipeSchema);
+  const from = baseOf(source, data.from, (name) => loadParent(name, source, [...children, found], found));
+  const states = join(found.root, 'states');
+  const projectStates = found.root !== packageRoot && existsSync(states) ? states : undefined;
+  return { name: found.name, projectStates, ...contentOf(source, data, from) };
+}
+
+function loadParent(name: string, source: Source, chain: readonly Found[], child: Found): Recipe {
+  // A project's recipe may extend the shipped one whose name it hides.
+  const roots = [child.root, packageRoot];
+  const parent = find(name === child.name ? roots.toReversed() : roots, name);
+  if (!parent) {
+    const hint = `${hintFor(roots, name)} An image in a registry needs a tag, such as debian:12.`;
+    throw source.error(['from'], `there is no recipe ${JSON.stringify(name)}`, hint);
+  }
+  const start = chain.findIndex((link) => link.name === name && link.root === parent.root);
+  if (start >= 0) {
+    const cycle = [...chain.slice(start), parent].map((link) => link.name).join(' -> ');
+    throw source.error(['from'], `a cycle of parents: ${cycle}`, 'Start one of them from another base.');
+  }
+  if (chain.length > MAX_ANCESTORS) throw source.error(['from'], `more than the limit of ${MAX_ANCESTORS} parents`);
+  return load(parent, Source.read(fileOf(parent)), chain);
+}
+
+/** A broken link counts as found, so that it is reported and not passed over for a shipped recipe. */
+function find(roots: readonly string[], name: string): Found | undefined {
+  if (!NAME.test(name)) return undefined;
+  return roots.map((root) => ({ name, root })).find((found) => {
+    try {
+      return Boolean(lstatSync(fileOf(found), { throwIfNoEntry: false }));
+    } catch (error) {
+      return !hasCode(error, 'ENOTDIR');
+    }
+  });
+}
+
+function fileOf({ name, root }: Found): string {
+  return join(root, 'images', `${name}.yaml`);
+}
+
+function withOverrides(source: Source, { set = [] }: LoadOptions): Source {
+  return new Source(source.file, set.reduce(override, source.root));
+}
+
+function hintFor(roots: readonly string[], name: string): string {
+  const misnamed = roots.map((root) => join(root, 'images', `${name}.yml`)).find((file) => existsSync(file));
+  if (misnamed) return `Rename ${labelOf(misnamed)} to end in .yaml.`;
+  const known = [...new Set(roots.flatMap(listRecipes))];
+  return `${known.length > 0 ? `${suggest(name, known)} ` : ''}A recipe is the file images/NAME.yaml.`;
+}
