@@ -1,0 +1,31 @@
+import { stripVTControlCharacters } from 'node:util';
+import junit from 'junit-report-builder';
+import { writeResultFile } from '../result-file.ts';
+import type { CheckResult } from './run.ts';
+
+/** A JUnit report with a suite for each subject. */
+export function junitXml(results: readonly CheckResult[]): string {
+  const report = junit.newBuilder();
+  for (const subject of new Set(results.map((result) => result.subject))) {
+    const own = results.filter((result) => result.subject === subject);
+    const suite = report.testSuite().name(forXml(subject));
+    suite.time(own.reduce((sum, { milliseconds }) => sum + milliseconds, 0) / 1000);
+    for (const { name, milliseconds, failure, stdout, stderr } of own) {
+      const test = suite.testCase().className(forXml(subject)).name(forXml(name));
+      test.time(milliseconds / 1000);
+      if (failure !== undefined) test.failure(forXml(failure));
+      if (stdout) test.standardOutput(forXml(stdout));
+      if (stderr) test.standardError(forXml(stderr));
+    }
+  }
+  return report.build();
+}
+
+export function writeJunit(file: string, results: readonly CheckResult[]): void {
+  writeResultFile(file, junitXml(results));
+}
+
+/** XML 1.0 cannot hold most control characters, even escaped. */
+function forXml(text: string): string {
+  return stripVTControlCharacters(text).replace(/[^\t\n\r -\uD7FF\uE000-\uFFFD\u{10000}-\u{10FFFF}]/gu, '\uFFFD');
+}
