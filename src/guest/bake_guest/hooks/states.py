@@ -1,0 +1,105 @@
+"""Watches Salt run states: reports each, and learns what the layer filter and the cache need to know."""
+
+import os
+import time
+from typing import Any
+
+import salt.state
+import salt.utils.state
+
+from bake_guest.channel import Channel
+from bake_guest.hooks.wrap import Function, around
+from bake_guest.job import Job
+from bake_guest.services import build as services
+from bake_guest.trust import Trust
+
+PACKAGE_STATES = ("pkg", "pkgrepo", "debconf")
+LATEST = ("latest", "uptodate")
+REMOTE_SCHEMES = ("http://", "https://", "ftp://", "s3://")
+# These name a path without putting a file there.
+NOT_MANAGING = ("absent", "missing", "exists", "run", "script", "wait", "call", "mod_watch")
+
+
+class StateWatcher:
+    def __init__(self, channel: Channel, job: Job, trust: Trust) -> None:
+        self.managed: set[str] = set()
+        self.asks_for_latest = False
+        self._channel = channel
+        self._job = job
+        self._trust = trust
+        self._high: Any = None
+        around(salt.state.State, "call")(self._call)
+        around(salt.state.State, "call_high")(self._call_high)
+        around(salt.state.BaseHighState, "render_state")(self._render)
+
+    def keeps(self, path: str) -> bool:
+        return path in self.managed or any(f"{path}/".startswith(f"{kept.rstrip('/')}/") for kept in self._job["keep"])
+
+    def failures(self, results: dict[str, Any]) -> list[dict[str, Any]]:
+        failed = [(tag, result) for tag, result in results.items() if result.get("result") is False]
+        described = [_describe(tag, result) for tag, result in sorted(failed, key=lambda f: f[1].get("__run_num__", 0))]
+        # As for `salt-call`, a failure that an `onfail` state dealt with does not fail the run.
+        if described and salt.utils.state.check_result(results, highstate=self._high):
+            for failure in described:
+                self._channel.note(f"{failure['id']} failed, and its onfail states succeeded")
+            return []
+        return described
+
+    def _call_high(self, original: Function, state: Any, high: Any, *args: Any, **kwargs: Any) -> Any:
+        if self._high is None:
+            self._high = high
+            excluded = [{kind: name} for name in self._job["exclude"] for kind in ("id", "sls")]
+            if excluded:
+                high.setdefault("__exclude__", []).extend(excluded)
+        return original(state, high, *args, **kwargs)
+
+    def _render(self, original: Function, highstate: Any, sls: str, *args: Any, **kwargs: Any) -> Any:
+        states, errors = original(highstate, sls, *args, **kwargs)
+        if not states and not errors and sls in (self._job["mods"] or [sls]) and sls != "virtual_init":
+            self._channel.note(f"{sls} renders to no states")
+        return states, errors
+
+    def _call(self, original: Function, state: Any, low: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
+        self._trust.refresh()
+        if low["state"] not in PACKAGE_STATES:
+            for note in services.start_queued():
+                self._channel.note(note)
+        if low.get("__prereq__"):
+            return original(state, low, *args, **kwargs)
+        name = {"id": str(low.get("__id__")), "sls": str(low.get("__sls__")), "function": f"{low['state']}.{low['fun']}"}
+        self._channel.send("state-start", **name)
+        started = time.monotonic()
+        result = original(state, low, *args, **kwargs)
+        outcome = "failed" if result["result"] is False else "changed" if result.get("changes") else "unchanged"
+        self._channel.send("state-end", **name, outcome=outcome, milliseconds=round((time.monotonic() - started) * 1000))
+        self.asks_for_latest |= _asks_for_latest(low)
+        if low["fun"] not in NOT_MANAGING:
+            self._note_managed([low["name"], *(result.get("changes", {}) if low["fun"] == "recurse" else ())])
+        return result
+
+    def _note_managed(self, names: list[Any]) -> None:
+        for name in names:
+            if isinstance(name, str) and name.startswith("/"):
+                folder, file = os.path.split(name.rstrip("/"))
+                self.managed.update((os.path.join(os.path.realpath(folder), file), os.path.realpath(name)))
+
+
+def _asks_for_latest(low: dict[str, Any]) -> bool:
+    if low["fun"] in LATEST or low.get("version") == "latest" or low.get("upgrade"):
+        return True
+    sources = repr([low.get("source"), low.get("sources"), low["name"] if low["fun"] == "script" else None])
+    checksum = str(low.get("source_hash") or "")
+    return any(scheme in sources for scheme in REMOTE_SCHEMES) and (not checksum or checksum.startswith(REMOTE_SCHEMES))
+
+
+def _describe(tag: str, result: dict[str, Any]) -> dict[str, Any]:
+    module, identifier, *_, function = tag.split("_|-")
+    changes = result["changes"] if isinstance(result.get("changes"), dict) else {}
+    comment = result.get("comment", "")
+    return {
+        "id": identifier,
+        "sls": str(result.get("__sls__") or "top file"),
+        "function": f"{module}.{function}",
+        "comment": "\n".join(map(str, comment)) if isinstance(comment, list) else str(comment),
+        **{stream: str(changes[stream]) for stream in ("retcode", "stdout", "stderr") if changes.get(stream)},
+    }
