@@ -1,11 +1,12 @@
 import { stripVTControlCharacters } from 'node:util';
-import junit from 'junit-report-builder';
+import junit, { type Builder } from 'junit-report-builder';
 import { writeResultFile } from '../result-file.ts';
 import type { CheckResult } from './run.ts';
 
 /** A JUnit report with a suite for each subject. */
 export function junitXml(results: readonly CheckResult[]): string {
-  const report = junit.newBuilder();
+  // The package's types describe an ES module, but it is CommonJS.
+  const report = (junit as unknown as Builder).newBuilder();
   for (const subject of new Set(results.map((result) => result.subject))) {
     const own = results.filter((result) => result.subject === subject);
     const suite = report.testSuite().name(forXml(subject));

@@ -1,4 +1,6 @@
 // From a checked file to the parts of a `Recipe`, with paths made absolute.
+import { UsageError } from '../errors.ts';
+import { parseReference } from '../oci/reference.ts';
 import { runConfigOf } from './config.ts';
 import type { Base, Formula, Recipe, SaltVersion, Step } from './recipe.ts';
 import { saltYaml } from './salt-yaml.ts';
@@ -25,7 +27,13 @@ export function baseOf(source: Source, from: RecipeData['from'], loadParent: (na
     const [, folder = '', tag] = /^([^:]*)(?::(.+))?/s.exec(rest) ?? [];
     return { kind: transport, folder: source.existing(['from'], folder, 'folder'), tag };
   }
-  return { kind: transport ? 'docker-daemon' : 'registry', reference: rest };
+  if (transport) return { kind: 'docker-daemon', reference: rest };
+  try {
+    parseReference(from);
+  } catch (error) {
+    throw error instanceof UsageError ? source.error(['from'], error.message, error.hint) : error;
+  }
+  return { kind: 'registry', reference: from };
 }
 
 export function contentOf(source: Source, data: RecipeData, from: Base): Omit<Recipe, 'name' | 'projectStates'> {
