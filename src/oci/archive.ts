@@ -1,86 +1,76 @@
 // Images as tar files: an OCI layout in a tar, and what `docker load` takes.
-import { createReadStream, createWriteStream, mkdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { createWriteStream } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
-import { extract, pack } from 'tar-stream';
-import { MachineError, hasCode, messageOf } from '../errors.ts';
 import type { Blobs } from './blobs.ts';
 import { contentOf, uniqueBlobs } from './content.ts';
+import { gzip } from './gzip.ts';
+import { readLayerTar } from './layer.ts';
 import { LAYOUT_MARKER, blobPath } from './layout.ts';
 import { indexOf, writeConfig } from './manifest.ts';
-import type { Descriptor, Image } from './model.ts';
+import { MediaType, type Descriptor, type Image, type Layer } from './model.ts';
 import { stage, type Staged } from './staging.ts';
+import type { TarItem } from './tar/format.ts';
+import { writeTar } from './tar/write.ts';
+
+export interface TaggedImage {
+  readonly image: Image;
+  readonly tags: readonly string[];
+  /** How many of the lowest layers to list but leave out, for a daemon that has them. */
+  readonly omitLayers?: number | undefined;
+}
 
 /** Times and owners are fixed, so that one image always gives one archive. */
-function stageTar(
-  blobs: Blobs,
-  file: string,
-  texts: Readonly<Record<string, string>>,
-  content: readonly Descriptor[],
-  signal?: AbortSignal,
-): Promise<Staged> {
-  return stage(file, async (staged) => {
-    const tar = pack();
-    const mtime = new Date(0);
-    const fill = async (): Promise<void> => {
-      for (const [name, text] of Object.entries(texts)) tar.entry({ name, mtime }, text);
-      for (const name of ['blobs/', 'blobs/sha256/']) tar.entry({ name, mtime, type: 'directory' });
-      for (const blob of content) {
-        await pipeline(blobs.read(blob), tar.entry({ name: blobPath(blob.digest), size: blob.size, mtime }));
-      }
-      tar.finalize();
-    };
-    // Whichever side fails first has the cause; the other only sees its stream close.
-    await Promise.all([fill(), pipeline(tar, createWriteStream(staged), { signal })]).finally(() => tar.destroy());
-  });
+function tarOf(blobs: Blobs, texts: Record<string, string>, content: readonly Descriptor[]): AsyncGenerator<Buffer> {
+  const file = { type: 'file', mode: 0o644, uid: 0, gid: 0, mtime: 0 } as const;
+  const folder = { ...file, type: 'directory', mode: 0o755, size: 0 } as const;
+  const items: TarItem[] = [
+    ...Object.entries(texts).map(([path, text]) => ({
+      entry: { ...file, path, size: Buffer.byteLength(text) },
+      body: [Buffer.from(text)],
+    })),
+    ...['blobs', 'blobs/sha256'].map((path) => ({ entry: { ...folder, path }, body: [] })),
+    ...content.map((blob) => ({
+      entry: { ...file, path: blobPath(blob.digest), size: blob.size },
+      body: blobs.read(blob),
+    })),
+  ];
+  return writeTar(items);
 }
 
-export async function stageOciArchive(
-  blobs: Blobs,
-  file: string,
-  entries: readonly Descriptor[],
-  signal?: AbortSignal,
-): Promise<Staged> {
+export async function* ociArchive(blobs: Blobs, entries: readonly Descriptor[]): AsyncGenerator<Buffer> {
   const content = await contentOf(blobs, entries);
   const texts = { 'oci-layout': LAYOUT_MARKER, 'index.json': JSON.stringify(indexOf(entries)) };
-  return stageTar(blobs, file, texts, [...content.manifests, ...content.blobs], signal);
+  yield* tarOf(blobs, texts, [...content.manifests, ...content.blobs]);
 }
 
-export async function stageDockerArchive(
-  blobs: Blobs,
-  file: string,
-  images: readonly { readonly image: Image; readonly tags: readonly string[] }[],
-  signal?: AbortSignal,
-): Promise<Staged> {
+/** Docker reads zstd only from version 23. */
+async function withoutZstd(blobs: Blobs, layer: Layer): Promise<Descriptor> {
+  if (layer.mediaType !== MediaType.zstdLayer) return layer;
+  return { mediaType: MediaType.gzipLayer, ...(await blobs.write(gzip(readLayerTar(blobs, layer)))) };
+}
+
+export async function* dockerArchiveOfAll(blobs: Blobs, images: readonly TaggedImage[]): AsyncGenerator<Buffer> {
   const content: Descriptor[] = [];
   const manifest: object[] = [];
-  for (const { image, tags } of images) {
+  for (const { image, tags, omitLayers = 0 } of images) {
     const config = await writeConfig(blobs, image);
-    content.push(config, ...image.layers);
-    const layers = image.layers.map(({ digest }) => blobPath(digest));
+    const sent = await Promise.all(image.layers.slice(omitLayers).map((layer) => withoutZstd(blobs, layer)));
+    content.push(config, ...sent);
+    const layers = [...image.layers.slice(0, omitLayers), ...sent].map(({ digest }) => blobPath(digest));
     manifest.push({ Config: blobPath(config.digest), RepoTags: tags, Layers: layers });
   }
-  return stageTar(blobs, file, { 'manifest.json': JSON.stringify(manifest) }, uniqueBlobs(content), signal);
+  yield* tarOf(blobs, { 'manifest.json': JSON.stringify(manifest) }, uniqueBlobs(content));
 }
 
-/** Unpacks the index and the blobs, and nothing else: no other name, and no link, ever reaches the disk. */
-export async function unpackOciArchive(file: string, folder: string, signal?: AbortSignal): Promise<void> {
-  mkdirSync(join(folder, 'blobs', 'sha256'), { recursive: true });
-  const tar = extract();
-  const unpack = async (): Promise<void> => {
-    for await (const entry of tar) {
-      const name = /^(?:\.\/)?(index\.json|blobs\/sha256\/[0-9a-f]{64})$/.exec(entry.header.name)?.[1];
-      if (name && entry.header.type === 'file') await pipeline(entry, createWriteStream(join(folder, name)));
-      else entry.resume();
-    }
-  };
-  try {
-    await Promise.all([pipeline(createReadStream(file, { highWaterMark: 1 << 20 }), tar, { signal }), unpack()]);
-  } catch (cause) {
-    if (signal?.aborted || hasCode(cause, 'ENOSPC')) throw cause;
-    throw new MachineError(`cannot read ${file} as an OCI archive: ${messageOf(cause)}`, {
-      hint: 'It must be a whole, uncompressed tar file, as `-o oci-archive:FILE` writes.',
-      cause,
-    });
-  }
+export function dockerArchive(
+  blobs: Blobs,
+  image: Image,
+  tags: readonly string[],
+  { omitLayers }: Pick<TaggedImage, 'omitLayers'> = {},
+): AsyncGenerator<Buffer> {
+  return dockerArchiveOfAll(blobs, [{ image, tags, omitLayers }]);
+}
+
+export function stageArchive(file: string, archive: AsyncIterable<Buffer>, signal?: AbortSignal): Promise<Staged> {
+  return stage(file, (staged) => pipeline(archive, createWriteStream(staged), { signal }));
 }

@@ -1,8 +1,16 @@
 import type { Blobs } from './blobs.ts';
 import { uniqueBlobs } from './content.ts';
+import type { Digest } from './digest.ts';
 import type { BlobSource } from './documents.ts';
-import type { Descriptor } from './model.ts';
+import { readImage } from './manifest.ts';
+import type { Descriptor, Image, Platform } from './model.ts';
 import { inParallel } from './parallel.ts';
+
+export interface Imported {
+  readonly image: Image;
+  /** Of the manifest or index that the image's name stood for. */
+  readonly digest: Digest;
+}
 
 /** Copies into the store the blobs that it lacks, and verifies each. */
 export async function importBlobs(
@@ -19,4 +27,16 @@ export async function importBlobs(
   }
   const missing = uniqueBlobs(wanted.filter((blob) => !blobs.has(blob)));
   await inParallel(missing, (blob) => blobs.write(chunksOf(blob), blob));
+}
+
+export async function importImage(
+  source: BlobSource,
+  blobs: Blobs,
+  root: Descriptor,
+  platform: Platform,
+  signal?: AbortSignal,
+): Promise<Imported> {
+  const image = await readImage(source, root, platform);
+  await importBlobs(source, blobs, image.layers, signal);
+  return { image, digest: root.digest };
 }

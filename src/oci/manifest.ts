@@ -71,7 +71,7 @@ export function indexOf(manifests: readonly Descriptor[]): object {
   return { schemaVersion: 2, mediaType: MediaType.index, manifests };
 }
 
-function wrongPlatform(offered: readonly Platform[], wanted: Platform): UsageError {
+export function wrongPlatform(offered: readonly Platform[], wanted: Platform): UsageError {
   const names = offered.filter(({ os }) => os !== 'unknown').map(formatPlatform);
   return new UsageError(`the image is not for ${formatPlatform(wanted)}: it offers ${names.join(', ') || 'nothing'}`, {
     hint: 'Choose another base, or another --platform.',

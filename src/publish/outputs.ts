@@ -43,16 +43,14 @@ function indexEntries({ members }: Destination, options: PublishOptions): Descri
 async function write(session: TransferSession, destination: Destination, options: PublishOptions): Promise<Staged> {
   const { store, signal } = session;
   const { kind, path, members } = destination;
-  if (kind === 'docker-archive') {
-    const images = members.map(({ release }) => ({
-      image: release.images[0]!.image,
-      tags: dockerReferencesOf(options, release.name).map(shortReference),
-    }));
-    return (await import('../oci/archive.ts')).stageDockerArchive(store.blobs, path, images, signal);
-  }
-  const entries = indexEntries(destination, options);
-  if (kind === 'oci') return stageLayout(store.blobs, path, entries, signal);
-  return (await import('../oci/archive.ts')).stageOciArchive(store.blobs, path, entries, signal);
+  if (kind === 'oci') return stageLayout(store.blobs, path, indexEntries(destination, options), signal);
+  const { dockerArchiveOfAll, ociArchive, stageArchive } = await import('../oci/archive.ts');
+  if (kind === 'oci-archive') return stageArchive(path, ociArchive(store.blobs, indexEntries(destination, options)), signal);
+  const images = members.map(({ release }) => ({
+    image: release.images[0]!.image,
+    tags: dockerReferencesOf(options, release.name).map(shortReference),
+  }));
+  return stageArchive(path, dockerArchiveOfAll(store.blobs, images), signal);
 }
 
 /** Turns a full disk or a forbidden folder into an error that names the output. */

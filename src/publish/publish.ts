@@ -19,6 +19,9 @@ export async function publish(
   try {
     for (const to of destinationsOf(options, releases)) staged.push(await stageOutput(session, to, options));
     if (options.metadataFile) staged.push(await stageMetadata(blobs, options.metadataFile, releases, options));
+    for (const release of releases) {
+      if (options.push) await (await import('./push.ts')).pushRelease(session, release, options);
+    }
     session.signal.throwIfAborted();
     for (const output of staged) await output.commit();
   } finally {
