@@ -115,7 +115,7 @@ function tooLarge(what: string, limit: number): MachineError {
 }
 
 export async function readLimited(
-  chunks: AsyncIterable<Uint8Array>,
+  chunks: AsyncIterable<Uint8Array> | Iterable<Uint8Array>,
   what: string,
   limit = MAX_DOCUMENT_BYTES,
 ): Promise<Buffer> {
