@@ -1,0 +1,62 @@
+import { randomUUID } from 'node:crypto';
+import { readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { digestOf } from '../../oci/digest.ts';
+import { toBytePath, type Change } from '../../oci/entry.ts';
+import type { Storage } from './layers.ts';
+import { scan } from './scan.ts';
+import type { Snapshot } from './snapshots.ts';
+
+/** A sandbox's upper directory, kept in the store with a list of its changes that saves scanning it again. */
+export interface Sealed {
+  readonly snapshot: Snapshot;
+  readonly changes: () => Change[];
+}
+
+type Listed = Omit<Change, 'xattrs' | 'content'> & { readonly base64Xattrs?: Record<string, string> };
+
+const LISTING = 'changes.json';
+
+export async function seal({ store, snapshots, xattrs }: Storage, upper: string): Promise<Sealed> {
+  const changes = await scan(upper, xattrs);
+  const listing = JSON.stringify(
+    changes.map(({ xattrs: own, ...change }) => ({
+      ...change,
+      content: undefined,
+      base64Xattrs: own && mapValues(own, (value) => value.toString('base64')),
+    })),
+  );
+  const staged = store.temporaryFolder();
+  writeFileSync(join(staged, LISTING), listing);
+  renameSync(upper, join(staged, 'files'));
+  const size = changes.reduce((sum, change) => sum + change.size, 0);
+  return sealed(await snapshots.add(randomUUID(), staged, { listing: digestOf(listing) }, size), listing);
+}
+
+/** None, if it is gone or damaged. */
+export async function findSealed({ snapshots }: Storage, id: string): Promise<Sealed | undefined> {
+  const snapshot = /^[\w-]+$/.test(id) ? snapshots.find(id) : undefined;
+  if (!snapshot || !(await snapshots.intact(snapshot))) return undefined;
+  try {
+    const listing = readFileSync(join(snapshot.folder, LISTING), 'utf8');
+    return digestOf(listing) === snapshot.listing ? sealed(snapshot, listing) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function sealed(snapshot: Snapshot, listing: string): Sealed {
+  const root = toBytePath(snapshot.files);
+  const toChange = ({ base64Xattrs, ...change }: Listed): Change => ({
+    ...change,
+    snapshot: snapshot.id,
+    ...(change.type === 'file' && { content: { file: `${root}/${change.path}`, offset: 0 } }),
+    ...(change.inode !== undefined && { inode: `${snapshot.id}:${change.inode}` }),
+    ...(base64Xattrs && { xattrs: mapValues(base64Xattrs, (value) => Buffer.from(value, 'base64')) }),
+  });
+  return { snapshot, changes: () => (JSON.parse(listing) as Listed[]).map(toChange) };
+}
+
+function mapValues<A, B>(record: Readonly<Record<string, A>>, convert: (value: A) => B): Record<string, B> {
+  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, convert(value)]));
+}
