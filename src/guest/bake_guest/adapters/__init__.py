@@ -1,0 +1,19 @@
+"""Where a build container is not the machine that Salt expects, these make up the difference."""
+
+from typing import Callable
+
+from bake_guest.adapters import image_python, kernel, localization, requisites
+
+
+def install(note: Callable[[str], None]) -> None:
+    said: set[str] = set()
+
+    def note_once(text: str) -> None:
+        if text not in said:
+            said.add(text)
+            note(text)
+
+    requisites.install(note_once)
+    kernel.install(note_once)
+    localization.install()
+    image_python.install()
