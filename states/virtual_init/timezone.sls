@@ -1,0 +1,31 @@
+{%- from 'virtual_init/map.jinja' import system, offline %}
+
+{%- if system.timezone %}
+{%- set zone = ('/usr/share/zoneinfo/' ~ system.timezone) | yaml_encode %}
+
+{%- if not offline and not salt['file.directory_exists']('/usr/share/zoneinfo') %}
+virtual_init-tzdata:
+  pkg.installed:
+    - name: tzdata
+{%- endif %}
+
+virtual_init-timezone-is-known:
+  file.exists:
+    - name: {{ zone }}
+
+# Written as files, since timezone.system asks systemd where that is installed, and reads the hardware clock.
+virtual_init-localtime:
+  file.symlink:
+    - name: /etc/localtime
+    - target: {{ zone }}
+    - force: true
+    - require:
+        - file: virtual_init-timezone-is-known
+
+virtual_init-timezone:
+  file.managed:
+    - name: /etc/timezone
+    - contents: {{ system.timezone | yaml_encode }}
+    - require:
+        - file: virtual_init-timezone-is-known
+{%- endif %}
