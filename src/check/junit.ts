@@ -15,8 +15,8 @@ export function junitXml(results: readonly CheckResult[]): string {
       const test = suite.testCase().className(forXml(subject)).name(forXml(name));
       test.time(milliseconds / 1000);
       if (failure !== undefined) test.failure(forXml(failure));
-      if (stdout) test.standardOutput(forXml(stdout));
-      if (stderr) test.standardError(forXml(stderr));
+      if (stdout) test.standardOutput(forCdata(stdout));
+      if (stderr) test.standardError(forCdata(stderr));
     }
   }
   return report.build();
@@ -29,4 +29,9 @@ export function writeJunit(file: string, results: readonly CheckResult[]): void 
 /** XML 1.0 cannot hold most control characters, even escaped. */
 function forXml(text: string): string {
   return stripVTControlCharacters(text).replace(/[^\t\n\r -\uD7FF\uE000-\uFFFD\u{10000}-\u{10FFFF}]/gu, '\uFFFD');
+}
+
+/** The library escapes only the first `]]>`, and a second would end the section. */
+function forCdata(text: string): string {
+  return forXml(text).replaceAll(']]>', ']] >');
 }

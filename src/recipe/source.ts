@@ -72,7 +72,7 @@ export function whyUnreadable(error: unknown): string {
   return hasCode(error, 'ELOOP') ? 'is a cycle of symbolic links' : `cannot be read: ${messageOf(error)}`;
 }
 
-function readText(file: string): string {
+export function readText(file: string): string {
   const label = labelOf(file);
   let bytes: Buffer;
   try {

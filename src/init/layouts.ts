@@ -1,0 +1,75 @@
+// Recipes for what a folder already holds, or for an empty one.
+import { existsSync, readFileSync, readdirSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { nameFrom, recipeText, runsServices, type Draft } from './draft.ts';
+
+const STATE_FOLDERS = ['states', 'salt', 'srv/salt', 'salt/states', 'salt/roots', '.'];
+const PILLAR_FOLDERS = ['pillar', 'pillars', 'srv/pillar', 'salt/pillar'];
+
+/** A folder with a FORMULA file or a pillar.example, or named as formulas are. */
+export function fromFormula(project: string, given: string | undefined): Draft | undefined {
+  const has = (path: string): boolean => existsSync(join(project, path));
+  if (!has('FORMULA') && !has('pillar.example') && !project.endsWith('-formula')) return undefined;
+  const metadata = has('FORMULA') ? readFileSync(join(project, 'FORMULA'), 'utf8') : '';
+  const states = statesIn(project);
+  const formula = [/^top_level_dir: *['"]?([\w.-]+)/m.exec(metadata)?.[1], basename(project, '-formula'), ...states].find(
+    (candidate) => candidate !== undefined && states.includes(candidate),
+  );
+  if (formula === undefined) return undefined;
+  const name = given ?? nameFrom(formula);
+  const recipe = recipeText({
+    from: 'base',
+    formulas: { [formula]: { path: '..' } },
+    steps: [{ sls_build: [formula] }],
+    init: has(formula) && runsServices(join(project, formula)) && 'true',
+  });
+  const example = has('pillar.example') ? '# pillar_files: [../pillar.example]\n' : '';
+  const files = { [`images/${name}.yaml`]: recipe + example };
+  return { origin: `the formula ${formula}`, recipes: [name], files, notes: [] };
+}
+
+export function fromStateTree(project: string, name = nameFrom(basename(project))): Draft | undefined {
+  const hasTop = (folder: string): boolean => existsSync(join(project, folder, 'top.sls'));
+  // A salt/ with an init.sls is the state `salt`, not a tree.
+  const trees = STATE_FOLDERS.filter((folder) => !existsSync(join(project, folder, 'init.sls')));
+  const tree = trees.find(hasTop) ?? trees.find((folder) => statesIn(join(project, folder)).length > 0);
+  if (tree === undefined) return undefined;
+  const pillar = PILLAR_FOLDERS.find(hasTop);
+  const recipe = recipeText({
+    from: 'base',
+    file_roots: tree !== 'states' && [join('..', tree)],
+    pillar_roots: pillar && [join('..', pillar)],
+    steps: hasTop(tree) ? ['highstate'] : [{ sls_build: statesIn(join(project, tree)) }],
+    init: runsServices(join(project, tree)) && 'true',
+  });
+  return {
+    origin: `the state tree in ${tree}/`,
+    recipes: [name],
+    files: { [`images/${name}.yaml`]: recipe },
+    notes: hasTop(tree) ? [`top.sls is matched against the minion id ${name}. To change it, set the grain \`id\`.`] : [],
+  };
+}
+
+export function fromNothing(name = 'app'): Draft {
+  const state = nameFrom(name);
+  const recipe = recipeText({
+    from: 'base',
+    pillar: { greeting: 'Hello from Salt' },
+    steps: [{ sls_build: [state] }],
+    config: { cmd: ['cat', '/etc/greeting'] },
+    tests: [{ name: 'greets', run: 'cat /etc/greeting', stdout: 'Hello' }],
+  });
+  const sls = '/etc/greeting:\n  file.managed:\n    - contents_pillar: greeting\n';
+  const files = { [`images/${name}.yaml`]: recipe, [`states/${state}/init.sls`]: sls };
+  return { origin: 'an example', recipes: [name], files, notes: [] };
+}
+
+/** The top-level SLS names in a folder. */
+function statesIn(folder: string): string[] {
+  if (!existsSync(join(folder, '/'))) return [];
+  return readdirSync(folder)
+    .filter((entry) => /^[^._\s][^.\s]*(\.sls)?$/.test(entry) && !['top.sls', ...PILLAR_FOLDERS].includes(entry))
+    .filter((entry) => entry.endsWith('.sls') || existsSync(join(folder, entry, 'init.sls')))
+    .map((entry) => basename(entry, '.sls'))
+    .sort();
+}

@@ -1,0 +1,11 @@
+import * as z from 'zod/mini';
+import { recipeSchema } from './schema.ts';
+
+const SCHEMAS = { recipe: recipeSchema };
+
+export type SchemaName = keyof typeof SCHEMAS;
+
+/** For editors. It checks keys and types; bake's own check also judges values and paths. */
+export function jsonSchema(name: SchemaName): object {
+  return { title: `bake ${name}`, ...z.toJSONSchema(SCHEMAS[name], { io: 'input', target: 'draft-7' }) };
+}
