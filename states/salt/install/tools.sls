@@ -1,0 +1,19 @@
+{%- from 'salt/map.jinja' import defaults, in_build, source with context %}
+
+salt-tools:
+  file.recurse:
+    - name: /usr/local/lib/salt-tools/salt_tools
+    - source: salt://salt/files/salt_tools
+    - include_pat: '*.py'
+    - dir_mode: '0755'
+    - file_mode: '0644'
+
+{%- for tool in ['certificates'] + (['entrypoint', 'health'] if in_build else []) %}
+
+/usr/local/bin/salt-{{ tool }}:
+  file.managed:
+    - source: salt://salt/files/tool.sh
+    - template: jinja
+    - context: {tool: {{ tool }}}
+    - mode: '0755'
+{%- endfor %}
