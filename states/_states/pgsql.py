@@ -7,16 +7,18 @@ arguments from pillar `postgres` themselves, so that no password passes through 
 import shutil
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from _pgsql import config, objects, privileges, seeds, server, sql
 from _pgsql.cluster import Cluster, Database, Unreachable
 
-__opts__: dict[str, Any]
-__pillar__: dict[str, Any]
-__salt__: dict[str, Callable[..., Any]]
-__context__: dict[str, Any]
-__env__: str
+if TYPE_CHECKING:
+    # Salt's loader sets these.
+    __opts__: dict[str, Any] = {}
+    __pillar__: dict[str, Any] = {}
+    __salt__: dict[str, Callable[..., Any]] = {}
+    __context__: dict[str, Any] = {}
+    __env__ = "base"
 
 _JUST_STARTED = "pgsql.just_started"
 _Changes = dict[str, object]

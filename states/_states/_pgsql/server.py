@@ -41,8 +41,7 @@ def start_by_hand(cluster: Cluster) -> None:
     run(["install", "-d", "-m", "2775", "-o", "postgres", "-g", "postgres", "/run/postgresql"])
     # An image that is cut short is thrown away, so nothing needs to be flushed on the way.
     options = "-c fsync=off -c full_page_writes=off"
-    argv = [cluster.program("pg_ctl"), "start", "-W", "-D", cluster.config, "-l", cluster.log]
-    run([*argv, "-o", options], "postgres")
+    run([cluster.program("pg_ctl"), "start", "-W", "-D", cluster.config, "-l", cluster.log, "-o", options], "postgres")
 
 
 def stop_by_hand(cluster: Cluster) -> None:
