@@ -32,6 +32,7 @@ CONTAINER_DEFAULTS: dict[str, Options] = {
         "pidfile": f"{files.RUN}/minion.pid",
         "enable_fqdns_grains": False,
         "features": {"x509_v2": True},
+        "systemd.scope": False,
         # Containers start in any order and are replaced often: keep asking, and without long pauses.
         "acceptance_wait_time": 1,
         "acceptance_wait_time_max": 5,

@@ -11,8 +11,8 @@ import time
 import salt._logging
 import salt.scripts
 
-# Docker kills after ten seconds.
-GRACE_SECONDS = 6
+# A minion idles for five seconds before it exits. PID 1 need not wait that out: its end takes every process along.
+GRACE_SECONDS = 3 if os.getpid() == 1 else 8
 STOP = {signal.SIGTERM, signal.SIGINT}
 AWAITED = {*STOP, signal.SIGCHLD}
 
