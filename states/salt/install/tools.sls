@@ -1,4 +1,4 @@
-{%- from 'salt/map.jinja' import defaults, in_build, source with context %}
+{%- from 'salt/map.jinja' import in_build with context %}
 
 salt-tools:
   file.recurse:
@@ -8,7 +8,7 @@ salt-tools:
     - dir_mode: '0755'
     - file_mode: '0644'
 
-{%- for tool in ['certificates'] + (['entrypoint', 'health'] if in_build else []) %}
+{%- for tool in ['certificates', 'syndicd'] + (['entrypoint', 'health'] if in_build else []) %}
 
 /usr/local/bin/salt-{{ tool }}:
   file.managed:

@@ -1,1 +1,1 @@
-"""The commands that the `salt` states install: salt-entrypoint, salt-health and salt-certificates."""
+"""The commands that the `salt` states install: salt-entrypoint, salt-health, salt-certificates and salt-syndicd."""

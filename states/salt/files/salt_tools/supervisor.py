@@ -11,6 +11,8 @@ import time
 import salt._logging
 import salt.scripts
 
+from salt_tools import syndicd
+
 # A minion idles for five seconds before it exits. PID 1 need not wait that out: its end takes every process along.
 GRACE_SECONDS = 3 if os.getpid() == 1 else 8
 STOP = {signal.SIGTERM, signal.SIGINT}
@@ -25,8 +27,11 @@ def _start(command: list[str]) -> int:
     signal.pthread_sigmask(signal.SIG_UNBLOCK, AWAITED)
     os.dup2(sys.stdout.fileno(), sys.stderr.fileno())
     salt._logging.in_mainprocess.__pid__ = os.getpid()
-    sys.argv = command
-    getattr(salt.scripts, command[0].replace("-", "_"))()
+    if command[0] == "salt-syndic":
+        syndicd.main(command[1:])
+    else:
+        sys.argv = command
+        getattr(salt.scripts, command[0].replace("-", "_"))()
     sys.exit(0)
 
 
