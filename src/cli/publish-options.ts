@@ -11,6 +11,8 @@ export function addPublishOptions(command: Command): Command {
     .option('-t, --tag <reference>', "name the image; {name} stands for the recipe's name", collect)
     .option('--push', 'send the image to the registry of each tag')
     .option('--load', 'load the image into Docker or Podman')
+    .option('--attest', 'attach an SBOM and provenance in OCI output too, as --push does')
+    .option('--no-attest', 'push no SBOM or provenance')
     .option('--metadata-file <file>', 'write digests and tags as JSON');
 }
 

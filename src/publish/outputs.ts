@@ -40,12 +40,23 @@ function indexEntries({ members }: Destination, options: PublishOptions): Descri
   });
 }
 
+async function attachedEntries(session: TransferSession, { members }: Destination): Promise<Descriptor[]> {
+  const { attachmentsOf } = await import('./attachments.ts');
+  const releases = [...new Set(members.map(({ release }) => release))];
+  const attachments = await Promise.all(releases.map((release) => attachmentsOf(session, release)));
+  return attachments.flatMap((bySubject) => [...bySubject.values()].flat());
+}
+
 async function write(session: TransferSession, destination: Destination, options: PublishOptions): Promise<Staged> {
   const { store, signal } = session;
   const { kind, path, members } = destination;
-  if (kind === 'oci') return stageLayout(store.blobs, path, indexEntries(destination, options), signal);
+  const entries = async (): Promise<Descriptor[]> => [
+    ...indexEntries(destination, options),
+    ...(options.attest ? await attachedEntries(session, destination) : []),
+  ];
+  if (kind === 'oci') return stageLayout(store.blobs, path, await entries(), signal);
   const { dockerArchiveOfAll, ociArchive, stageArchive } = await import('../oci/archive.ts');
-  if (kind === 'oci-archive') return stageArchive(path, ociArchive(store.blobs, indexEntries(destination, options)), signal);
+  if (kind === 'oci-archive') return stageArchive(path, ociArchive(store.blobs, await entries()), signal);
   const images = members.map(({ release }) => ({
     image: release.images[0]!.image,
     tags: dockerReferencesOf(options, release.name).map(shortReference),

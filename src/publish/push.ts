@@ -1,6 +1,7 @@
 import { formatReference, type Reference } from '../oci/reference.ts';
 import { pushImage } from '../oci/registry/push.ts';
 import { task } from '../progress/events.ts';
+import { attachmentsOf } from './attachments.ts';
 import { referencesOf, type PublishOptions } from './options.ts';
 import type { Release, TransferSession } from './release.ts';
 
@@ -19,7 +20,11 @@ export async function pushRelease(session: TransferSession, release: Release, op
   for (const [repository, references] of byRepository(referencesOf(options, subject))) {
     const tags = references.map(({ tag }) => tag!);
     await task(report, { subject, task: `push ${repository}:${tags.join(', ')}` }, async () => {
-      const { uploaded, mounted, present } = await pushImage(store, { root, to: references[0]!, tags }, { signal });
+      const attachments = options.attest === false ? undefined : attachmentsOf(session, release);
+      const pushing = pushImage(store, { root, to: references[0]!, tags, attachments }, { signal });
+      // Neither may still be at work on the store when the other fails.
+      await Promise.allSettled([attachments, pushing]);
+      const { uploaded, mounted, present } = await pushing;
       const text = `${root.digest}: ${uploaded} blobs uploaded, ${mounted} mounted, ${present} already there`;
       report({ type: 'note', subject, text: uploaded + mounted + present > 0 ? text : `${root.digest}: already there` });
     });
