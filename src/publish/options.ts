@@ -85,10 +85,16 @@ export function checkPublishOptions(
       hint: `Build one recipe, or put ${NAME} in it, which stands for each recipe's name.`,
     });
   }
-  if (options.metadataFile !== undefined) checkFileTarget(resolve(options.metadataFile));
+  const uses = new Map<string, string>();
+  const claim = (path: string, use: string): void => {
+    if ((uses.get(path) ?? use) !== use) throw new UsageError(`${path} is named for two outputs`, { hint: 'Rename one.' });
+    uses.set(path, use);
+    (use === 'oci' ? checkLayoutTarget : checkFileTarget)(path);
+  };
+  if (options.metadataFile !== undefined) claim(resolve(options.metadataFile), 'metadata');
   for (const name of names) {
     const outputs = outputsOf(options, name);
-    for (const { kind, path } of outputs) (kind === 'oci' ? checkLayoutTarget : checkFileTarget)(path);
+    for (const { kind, path } of outputs) claim(path, kind);
     const forDocker = options.load || outputs.some(({ kind }) => kind === 'docker-archive');
     (forDocker ? dockerReferencesOf : referencesOf)(options, name);
     if (forDocker && (options.platforms?.length ?? 1) > 1) {
