@@ -28,7 +28,7 @@ test('an SBOM lists what the top layer leaves, and each layer is read once', asy
   expect(cycloneDx('app', manifest.digest, inventory)).toMatchObject({
     components: [
       { type: 'operating-system', name: 'debian', version: '12' },
-      { purl: 'pkg:deb/debian/held@1%3A2%2Bb1?arch=all&distro=debian-12&upstream=src%401%3A2' },
+      { purl: 'pkg:deb/debian/held@1:2+b1?arch=all&distro=debian-12&upstream=src%401%3A2' },
       { purl: 'pkg:pypi/typing-extensions@4.0' },
     ],
   });
