@@ -43,17 +43,17 @@ export async function writeDocument(blobs: Blobs, mediaType: string, data: unkno
 }
 
 /** Sorts keys, so that a digest does not depend on the order in which the data was put together. */
-function sorted(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(sorted);
+export function sortedKeys(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(sortedKeys);
   if (typeof value !== 'object' || value === null) return value;
   const entries = Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1));
-  return Object.fromEntries(entries.map(([key, item]) => [key, sorted(item)]));
+  return Object.fromEntries(entries.map(([key, item]) => [key, sortedKeys(item)]));
 }
 
 export function writeConfig(blobs: Blobs, image: Image): Promise<Descriptor> {
   const { platform, created, config, history, layers } = image;
   const rootfs = { type: 'layers', diff_ids: layers.map((layer) => layer.diffId) };
-  return writeDocument(blobs, MediaType.config, sorted({ ...platform, created, config, rootfs, history }));
+  return writeDocument(blobs, MediaType.config, sortedKeys({ ...platform, created, config, rootfs, history }));
 }
 
 /** Stores the image's config and manifest, and returns the manifest's descriptor. */

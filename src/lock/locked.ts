@@ -1,0 +1,47 @@
+import type { BuiltImage } from '../build/options.ts';
+import { FailedError, UsageError } from '../errors.ts';
+import { formatPlatform } from '../oci/manifest.ts';
+import { hostPlatform, type Platform } from '../oci/model.ts';
+import type { TransferSession } from '../publish/release.ts';
+import type { Recipe } from '../recipe/recipe.ts';
+import { inputsOf } from './inputs.ts';
+import { lockPath, readLock, type Lock, type Pins } from './lock-file.ts';
+import { driftBetween, inputPins, pinsOf } from './pins.ts';
+
+function lockedPins(lock: Lock, name: string, platform: Platform): Pins {
+  const pins = lock[name]?.[formatPlatform(platform)];
+  if (pins) return pins;
+  throw new UsageError(`bake.lock has no entry for ${name} on ${formatPlatform(platform)}`, {
+    hint: `Run \`bake lock ${name}\`, with the same --platform.`,
+  });
+}
+
+function refuseDrift(name: string, drift: readonly string[]): void {
+  if (drift.length === 0) return;
+  throw new FailedError([`${name} has drifted from bake.lock:`, ...drift].join('\n  '), {
+    hint: `To accept what is current, run \`bake lock --refresh ${name}\`. If the lock is newer than this store, build with --refresh.`,
+  });
+}
+
+/** Runs `build`, and fails unless its images match the lock. A base or formula that moved fails before any step runs. */
+export async function buildLocked(
+  session: TransferSession,
+  recipes: readonly Recipe[],
+  build: () => Promise<BuiltImage[]>,
+): Promise<BuiltImage[]> {
+  const { project, platforms, refresh } = session.options;
+  const lock = readLock(lockPath(project));
+  if (!lock) throw new UsageError(`--locked needs ${lockPath(project)}`, { hint: 'Run `bake lock`, and commit the file.' });
+  for (const recipe of recipes) {
+    for (const platform of platforms?.length ? platforms : [hostPlatform()]) {
+      const locked = lockedPins(lock, recipe.name, platform);
+      refuseDrift(recipe.name, driftBetween(locked, inputPins(await inputsOf(session, recipe, platform, refresh))));
+    }
+  }
+  const images = await build();
+  for (const built of images) {
+    const { name } = built.recipe;
+    refuseDrift(name, driftBetween(lockedPins(lock, name, built.image.platform), await pinsOf(session, built)));
+  }
+  return images;
+}
