@@ -19,11 +19,13 @@ function lockedPins(lock: Lock, name: string, platform: Platform): Pins {
 function refuseDrift(name: string, drift: readonly string[]): void {
   if (drift.length === 0) return;
   throw new FailedError([`${name} has drifted from bake.lock:`, ...drift].join('\n  '), {
-    hint: `To accept what is current, run \`bake lock --refresh ${name}\`. If the lock is newer than this store, build with --refresh.`,
+    hint:
+      `To accept what is current, run \`bake lock --refresh ${name}\`. ` +
+      'If the lock is newer than this store, build with --refresh.',
   });
 }
 
-/** Runs `build`, and fails unless its images match the lock. A base or formula that moved fails before any step runs. */
+/** Runs `build`, and fails unless its images match the lock. A moved base or formula fails before any step. */
 export async function buildLocked(
   session: TransferSession,
   recipes: readonly Recipe[],
@@ -31,7 +33,8 @@ export async function buildLocked(
 ): Promise<BuiltImage[]> {
   const { project, platforms, refresh } = session.options;
   const lock = readLock(lockPath(project));
-  if (!lock) throw new UsageError(`--locked needs ${lockPath(project)}`, { hint: 'Run `bake lock`, and commit the file.' });
+  if (!lock)
+    throw new UsageError(`--locked needs ${lockPath(project)}`, { hint: 'Run `bake lock`, and commit the file.' });
   for (const recipe of recipes) {
     for (const platform of platforms?.length ? platforms : [hostPlatform()]) {
       const locked = lockedPins(lock, recipe.name, platform);

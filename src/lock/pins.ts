@@ -27,9 +27,10 @@ const NOUNS = { base: 'base', formulas: 'formula', packages: 'package' } as cons
 /** A line for each difference, in the sections that `found` has. */
 export function driftBetween(locked: Pins, found: Partial<Pins>): string[] {
   return (Object.keys(found) as (keyof Pins)[]).flatMap((section) => {
-    const [was, now] = [locked, found].map((pins) => new Map(Object.entries(pins[section]!)));
-    return [...new Set([...was!.keys(), ...now!.keys()])]
-      .filter((name) => was!.get(name) !== now!.get(name))
-      .map((name) => `${NOUNS[section]} ${name}: locked ${was!.get(name) ?? 'nothing'}, found ${now!.get(name) ?? 'nothing'}`);
+    const was = new Map(Object.entries(locked[section]));
+    const now = new Map(Object.entries(found[section]!));
+    return [...new Set([...was.keys(), ...now.keys()])]
+      .filter((name) => was.get(name) !== now.get(name))
+      .map((name) => `${NOUNS[section]} ${name}: locked ${was.get(name) ?? 'none'}, found ${now.get(name) ?? 'none'}`);
   });
 }

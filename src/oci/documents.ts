@@ -16,7 +16,12 @@ export interface BlobSource {
 
 /** Go writes an absent list or map as null. */
 function optional<T extends z.ZodMiniType>(schema: T): z.ZodMiniType<z.output<T> | undefined> {
-  return z.optional(z.pipe(z.nullable(schema), z.transform((value) => value ?? undefined)));
+  return z.optional(
+    z.pipe(
+      z.nullable(schema),
+      z.transform((value) => value ?? undefined),
+    ),
+  );
 }
 
 function defineSchemas() /* eslint-disable-line @typescript-eslint/explicit-function-return-type */ {

@@ -85,7 +85,11 @@ export function choosePlatform(entries: readonly Descriptor[], wanted: Platform)
     images.find(({ platform }) => platform && formatPlatform(platform) === formatPlatform(wanted)) ??
     images.find(({ platform }) => platform && suitsPlatform(platform, wanted)) ??
     images.find(({ platform }) => !platform);
-  if (!chosen) throw wrongPlatform(images.flatMap(({ platform }) => platform ?? []), wanted);
+  if (!chosen)
+    throw wrongPlatform(
+      images.flatMap(({ platform }) => platform ?? []),
+      wanted,
+    );
   return chosen;
 }
 

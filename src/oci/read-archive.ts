@@ -60,5 +60,8 @@ export async function importDockerArchive(file: string, blobs: Blobs, signal?: A
     signal?.throwIfAborted();
     layers.set(name, { mediaType: MediaType.gzipLayer, ...(await blobs.write(gzip(decompress(member(name))))) });
   });
-  return imageFromConfig(parseDocument('config', config, 'the saved config'), names.map((name) => layers.get(name)!));
+  return imageFromConfig(
+    parseDocument('config', config, 'the saved config'),
+    names.map((name) => layers.get(name)!),
+  );
 }

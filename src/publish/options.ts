@@ -87,7 +87,8 @@ export function checkPublishOptions(
   }
   const uses = new Map<string, string>();
   const claim = (path: string, use: string): void => {
-    if ((uses.get(path) ?? use) !== use) throw new UsageError(`${path} is named for two outputs`, { hint: 'Rename one.' });
+    if ((uses.get(path) ?? use) !== use)
+      throw new UsageError(`${path} is named for two outputs`, { hint: 'Rename one.' });
     uses.set(path, use);
     (use === 'oci' ? checkLayoutTarget : checkFileTarget)(path);
   };

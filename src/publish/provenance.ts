@@ -15,7 +15,7 @@ function publicUrl(git: string): string | undefined {
   return host ? `git+${protocol}//${host}${pathname}` : undefined;
 }
 
-/** An in-toto statement of how an image was made. It is built from names and digests alone, so it can hold no pillar. */
+/** An in-toto statement of how an image was made. It has names and digests alone, and so no pillar. */
 export function provenance({ recipe, image, manifest, steps }: BuiltImage, { base, formulas }: Inputs): object {
   const ci = ciSource();
   return {

@@ -26,7 +26,11 @@ export async function pushRelease(session: TransferSession, release: Release, op
       await Promise.allSettled([attachments, pushing]);
       const { uploaded, mounted, present } = await pushing;
       const text = `${root.digest}: ${uploaded} blobs uploaded, ${mounted} mounted, ${present} already there`;
-      report({ type: 'note', subject, text: uploaded + mounted + present > 0 ? text : `${root.digest}: already there` });
+      report({
+        type: 'note',
+        subject,
+        text: uploaded + mounted + present > 0 ? text : `${root.digest}: already there`,
+      });
     });
   }
 }

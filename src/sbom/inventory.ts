@@ -65,6 +65,8 @@ export async function imageInventory(store: Store, image: Pick<Image, 'layers'>)
   const order = ({ type, name, path, architecture }: Package): string => [type, name, path, architecture].join(' ');
   return {
     distribution: (visible.get('etc/os-release') ?? visible.get('usr/lib/os-release'))?.distribution,
-    packages: [...visible.values()].flatMap(({ packages = [] }) => packages).sort((a, b) => (order(a) < order(b) ? -1 : 1)),
+    packages: [...visible.values()]
+      .flatMap(({ packages = [] }) => packages)
+      .sort((a, b) => (order(a) < order(b) ? -1 : 1)),
   };
 }

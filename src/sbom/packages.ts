@@ -55,7 +55,9 @@ function readApk(text: string, path: string): Finding {
 
 function readPython(text: string, path: string): Finding {
   const [head = ''] = paragraphs(text);
-  const name = field(head, 'Name')?.toLowerCase().replace(/[-_.]+/g, '-');
+  const name = field(head, 'Name')
+    ?.toLowerCase()
+    .replace(/[-_.]+/g, '-');
   return { packages: packageOf({ type: 'pypi', path }, name, field(head, 'Version')) };
 }
 

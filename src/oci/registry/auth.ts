@@ -16,7 +16,7 @@ export function parseChallenge(header: string | string[] | undefined): Challenge
   const pieces = String(header ?? '').matchAll(/([\w-]+)(?:\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*)))?/g);
   for (const [, name = '', quoted, bare] of pieces) {
     const value = quoted?.replace(/\\(.)/g, '$1') ?? bare;
-    if (value === undefined) schemes.set(name.toLowerCase(), (parameters = new Map()));
+    if (value === undefined) schemes.set(name.toLowerCase(), (parameters = new Map<string, string>()));
     else parameters?.set(name.toLowerCase(), value);
   }
   const scheme = (['bearer', 'basic'] as const).find((known) => schemes.has(known));
@@ -31,7 +31,9 @@ function basic(credentials: Credentials | undefined): string | undefined {
 function tokenRequest(url: URL, service: string | undefined, scopes: readonly string[], login?: Credentials): Request {
   if (login?.kind === 'identity-token') {
     const fields = { grant_type: 'refresh_token', refresh_token: login.token, client_id: 'bake' };
-    const form = Buffer.from(new URLSearchParams({ ...fields, service: service ?? '', scope: scopes.join(' ') }).toString());
+    const form = Buffer.from(
+      new URLSearchParams({ ...fields, service: service ?? '', scope: scopes.join(' ') }).toString(),
+    );
     const headers = { 'content-type': 'application/x-www-form-urlencoded' };
     return { method: 'POST', url, headers, body: { size: form.length, open: () => [form] } };
   }

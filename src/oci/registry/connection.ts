@@ -67,7 +67,8 @@ export class Connection {
     if (challenge && !(used && challenge.scheme === 'basic')) {
       dismiss(response);
       // Of several streams that are refused together, only the first logs in.
-      response = await this.follow(request, await (this.authorization === used ? this.logIn(challenge) : this.authorization));
+      const renewed = this.authorization === used || !this.authorization ? this.logIn(challenge) : this.authorization;
+      response = await this.follow(request, await renewed);
     }
     if (!wanted.includes(response.status)) throw await refusal(response, this.registry, action);
     return response;
@@ -105,7 +106,8 @@ export class Connection {
 
   /** Follows redirects. Credentials go to the origin that they are meant for, and to no other. */
   private async follow(first: Request, authorization?: string): Promise<Response> {
-    const { authorization: own, ...headers } = { ...first.headers, 'user-agent': `bake/${version}` } as Record<string, string>;
+    const { authorization: own, ...headers } = first.headers ?? {};
+    headers['user-agent'] = `bake/${version}`;
     const [secret, owner] = own ? [own, first.url.origin] : [authorization, this.base.origin];
     let { url } = first;
     for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {

@@ -66,7 +66,8 @@ async function askHelper(name: string, registry: string, env: NodeJS.ProcessEnv)
   const result = await execa(program, ['get'], { input, env, reject: false, timeout: HELPER_TIMEOUT_MS });
   if (result.failed) {
     if (/credentials not found/i.test(result.stdout + result.stderr)) return undefined;
-    const why = result.code === 'ENOENT' ? 'is not installed' : `failed for ${registry}: ${result.stderr.slice(0, 300)}`;
+    const why =
+      result.code === 'ENOENT' ? 'is not installed' : `failed for ${registry}: ${result.stderr.slice(0, 300)}`;
     throw new MachineError(`the credential helper ${program} ${why}`, { hint });
   }
   const answer = z.object({ Username: z.string(), Secret: z.string() });

@@ -22,7 +22,9 @@ const TRANSIENT_STATUSES = [408, 429, 500, 502, 503, 504];
 /** The registry's own words, without anything that a terminal would obey. */
 async function explanationIn({ body }: Response): Promise<string> {
   try {
-    const { errors } = JSON.parse((await readLimited(body, 'an error')).toString()) as { errors: { message: string }[] };
+    const { errors } = JSON.parse((await readLimited(body, 'an error')).toString()) as {
+      errors: { message: string }[];
+    };
     return `: ${errors.map(({ message }) => message).join('; ')}`.replace(/\p{Cc}/gu, ' ').slice(0, 300);
   } catch {
     return '';
@@ -54,7 +56,7 @@ export function brokenConnection(cause: unknown, registry: string): unknown {
   if (name === 'TypeError') return cause;
   const message = `the connection to ${registry} failed: ${messageOf(cause).trim() || code}`;
   if (/CERT|SELF_SIGNED|UNABLE_TO_VERIFY/.test(code)) {
-    const hint = `Put its authority's certificate in ~/.docker/certs.d/${registry}/ca.crt, or name it in SSL_CERT_FILE.`;
+    const hint = `Put its CA certificate in ~/.docker/certs.d/${registry}/ca.crt, or name it in SSL_CERT_FILE.`;
     return new MachineError(message, { hint, cause });
   }
   const hint = /EPROTO|ERR_SSL/.test(code)

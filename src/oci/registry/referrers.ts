@@ -20,7 +20,11 @@ export async function listReferrers(repository: Repository, subject: Digest): Pr
 }
 
 /** Call it once the attachments' manifests are in the repository. */
-export async function addReferrers(repository: Repository, known: Referrers, added: readonly Descriptor[]): Promise<void> {
+export async function addReferrers(
+  repository: Repository,
+  known: Referrers,
+  added: readonly Descriptor[],
+): Promise<void> {
   if (!known.fallbackTag) return;
   const index = indexOf([...known.entries, ...added]);
   await repository.putManifest(known.fallbackTag, MediaType.index, Buffer.from(JSON.stringify(index)));

@@ -46,14 +46,20 @@ export class Repository implements BlobSource {
 
   /** Whether the tag or digest already names this manifest. */
   async hasManifest(target: string, { digest }: Descriptor): Promise<boolean> {
-    const { status, headers } = await this.ask({ method: 'HEAD', url: this.url(`manifests/${target}`), headers: ACCEPT }, [200, 404]);
+    const { status, headers } = await this.ask(
+      { method: 'HEAD', url: this.url(`manifests/${target}`), headers: ACCEPT },
+      [200, 404],
+    );
     return status === 200 && (target === digest || headers['docker-content-digest'] === digest);
   }
 
   async putManifest(target: string, mediaType: string, bytes: Buffer): Promise<void> {
     const body = { size: bytes.length, open: () => [bytes] };
     const url = this.url(`manifests/${target}`);
-    const { headers } = await this.ask({ method: 'PUT', url, headers: { 'content-type': mediaType }, body }, [200, 201]);
+    const { headers } = await this.ask(
+      { method: 'PUT', url, headers: { 'content-type': mediaType }, body },
+      [200, 201],
+    );
     const stored = headers['docker-content-digest'];
     if (typeof stored === 'string' && isDigest(stored) && stored !== digestOf(bytes)) {
       throw new MachineError(`cannot ${this.action}: the registry stored ${stored}, not ${digestOf(bytes)}`);
@@ -65,11 +71,12 @@ export class Repository implements BlobSource {
     if (DOCUMENT_TYPES.includes(mediaType)) {
       const bytes = this.fetched.get(digest) ?? (await this.getManifest(digest))?.bytes;
       if (!bytes) throw new MachineError(`cannot ${this.action}: the registry lacks the manifest ${digest}`);
-      return yield bytes;
+      yield bytes;
+      return;
     }
     const url = this.url(`blobs/${digest}`);
     let backoff = this.connection.backoff();
-    for (let received = 0; received < size; ) {
+    for (let received = 0; received < size;) {
       const before = received;
       try {
         const headers = before > 0 ? { range: `bytes=${before}-` } : undefined;
@@ -81,7 +88,8 @@ export class Repository implements BlobSource {
           received += fresh.length;
           yield fresh;
         }
-        if (received < size) throw new TransientError(`cannot ${this.action}: got ${received} of ${size} bytes of ${digest}`);
+        if (received < size)
+          throw new TransientError(`cannot ${this.action}: got ${received} of ${size} bytes of ${digest}`);
       } catch (error) {
         if (received > before) backoff = this.connection.backoff();
         await backoff.after(error);
@@ -100,7 +108,10 @@ export class Repository implements BlobSource {
       // Appended as text, since the rest of the query may be signed.
       url.search += `${url.search ? '&' : ''}digest=${blob.digest}`;
       const body = { size: blob.size, open: () => blobs.read(blob) };
-      await this.once({ method: 'PUT', url, headers: { 'content-type': 'application/octet-stream' }, body }, [201, 204]);
+      await this.once(
+        { method: 'PUT', url, headers: { 'content-type': 'application/octet-stream' }, body },
+        [201, 204],
+      );
       return 'uploaded';
     });
   }

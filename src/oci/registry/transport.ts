@@ -51,7 +51,9 @@ export class Transport {
   }
 
   async close(): Promise<void> {
-    await Promise.allSettled([...this.agents.values(), ...this.proxies.values()].map(async (it) => (await it).destroy()));
+    await Promise.allSettled(
+      [...this.agents.values(), ...this.proxies.values()].map(async (it) => (await it).destroy()),
+    );
   }
 
   private async directly({ method, url, headers, body }: Request, timeout: number): Promise<Response> {
@@ -85,7 +87,14 @@ export class Transport {
       const tls = { secureContext: trustFor(url.host, this.env) };
       const httpsProxy = proxy.includes('://') ? proxy : `http://${proxy}`;
       const noProxy = this.env.no_proxy ?? this.env.NO_PROXY ?? '';
-      return new EnvHttpProxyAgent({ httpProxy: '', httpsProxy, noProxy, connect: tls, requestTls: tls, proxyTls: tls });
+      return new EnvHttpProxyAgent({
+        httpProxy: '',
+        httpsProxy,
+        noProxy,
+        connect: tls,
+        requestTls: tls,
+        proxyTls: tls,
+      });
     });
     const answer = await dispatcher.request({
       origin: url.origin,

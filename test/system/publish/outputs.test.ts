@@ -25,7 +25,8 @@ beforeAll(async () => {
 
 const write = (images: BuiltImage[], ...outputs: string[]) => publish(session, images, { outputs });
 const tagsIn = async (layout: string) => (await execa('umoci', ['ls', '--layout', layout])).stdout.split('\n').sort();
-const read = async (base: OutsideBase, into?: SampleSession) => pulledBase(into ?? (await newSession()), base, hostPlatform());
+const read = async (base: OutsideBase, into?: SampleSession) =>
+  pulledBase(into ?? (await newSession()), base, hostPlatform());
 
 describe('layouts', () => {
   test('umoci unpacks one, skopeo sees its health check, and the metadata has its digest', async () => {
@@ -50,12 +51,17 @@ describe('layouts', () => {
     await write([app], `oci:${layout}:one`);
     expect(written('index.json')).toBe(index);
     expect(await read({ kind: 'oci', folder: layout, tag: 'two' })).toEqual(other.image);
-    await expect(read({ kind: 'oci', folder: layout, tag: undefined })).rejects.toMatchObject({ hint: 'Its tags are: one, two.' });
+    await expect(read({ kind: 'oci', folder: layout, tag: undefined })).rejects.toMatchObject({
+      hint: 'Its tags are: one, two.',
+    });
   });
 
   test('writers at the same time lose no tag, and several recipes are tagged by name', async () => {
     const layout = join(folderWith(), 'layout');
-    await Promise.all([write([app, other], `oci:${layout}`), ...[...'123'].map((tag) => write([app], `oci:${layout}:${tag}`))]);
+    await Promise.all([
+      write([app, other], `oci:${layout}`),
+      ...[...'123'].map((tag) => write([app], `oci:${layout}:${tag}`)),
+    ]);
     expect(await tagsIn(layout)).toEqual(['1', '2', '3', 'app', 'other']);
   });
 
@@ -132,11 +138,18 @@ describe('Docker', () => {
   test('loads an archive of two recipes under their names, though a layer is zstd', async () => {
     const [lowest, top] = app.image.layers;
     const script = ['-c', 'gzip -dc "$0" | zstd', session.store.blobs.path(lowest.digest)];
-    const blob = await session.store.blobs.write([(await execa('sh', script, { encoding: 'buffer', stripFinalNewline: false })).stdout]);
+    const blob = await session.store.blobs.write([
+      (await execa('sh', script, { encoding: 'buffer', stripFinalNewline: false })).stdout,
+    ]);
     const image = { ...app.image, layers: [{ ...lowest, ...blob, mediaType: MediaType.zstdLayer }, top] };
     const file = join(folderWith(), 'a.tar');
-    await write([{ ...app, image, manifest: await writeImage(session.store.blobs, image) }, other], `docker-archive:${file}`);
-    expect((await daemon.docker(['load', '-i', file])).stdout).toBe('Loaded image: app:latest\nLoaded image: other:latest');
+    await write(
+      [{ ...app, image, manifest: await writeImage(session.store.blobs, image) }, other],
+      `docker-archive:${file}`,
+    );
+    expect((await daemon.docker(['load', '-i', file])).stdout).toBe(
+      'Loaded image: app:latest\nLoaded image: other:latest',
+    );
     expect(await run('app')).toContain('tini version');
   });
 

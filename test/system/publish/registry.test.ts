@@ -41,13 +41,21 @@ const fresh = () => sampleImage(session, [{ large: randomBytes(1 << 20) }]);
 const lastNote = () => session.events.findLast((event) => event.type === 'note')!.text;
 const isUpload = ({ method, url }) => method === 'PUT' && url.includes('/blobs/uploads/');
 const isLargeDownload = ({ method, url }) => method === 'GET' && url.endsWith(built.image.layers[0].digest);
-const hasTag = async (repository: string) => (await fetch(`http://${plain.host}/v2/${repository}/manifests/latest`, {
-  headers: { accept: MediaType.manifest },
-})).ok;
+const hasTag = async (repository: string) =>
+  (
+    await fetch(`http://${plain.host}/v2/${repository}/manifests/latest`, {
+      headers: { accept: MediaType.manifest },
+    })
+  ).ok;
 
 async function copiedBySkopeo(registry: Registry, name: string) {
   const layout = join(folderWith(), 'layout');
-  await execa('skopeo', ['copy', ...registry.skopeoFlags('src-'), `docker://${registry.host}/${name}`, `oci:${layout}:latest`]);
+  await execa('skopeo', [
+    'copy',
+    ...registry.skopeoFlags('src-'),
+    `docker://${registry.host}/${name}`,
+    `oci:${layout}:latest`,
+  ]);
   return unpack(layout);
 }
 
@@ -67,7 +75,10 @@ describe('a registry with TLS and passwords', () => {
     const folder = folderWith();
     for (const config of [loginTo(secure.host, 'wrong'), '{}']) {
       useConfig(config);
-      const pushing = push(`${secure.host}/denied`, [built], { outputs: [`oci:${folder}/a/b`], metadataFile: `${folder}/m` });
+      const pushing = push(`${secure.host}/denied`, [built], {
+        outputs: [`oci:${folder}/a/b`],
+        metadataFile: `${folder}/m`,
+      });
       await expect(pushing).rejects.toMatchObject({ exitCode: 3, hint: expect.stringContaining('docker login') });
     }
     expect(readdirSync(folder)).toEqual([]);
@@ -105,7 +116,9 @@ describe('a registry with TLS and passwords', () => {
     const spy = await faultyProxy(plain.port);
     const proxy = await tunnel(Number(spy.host.split(':')[1]));
     vi.stubEnv('https_proxy', `http://${proxy.host}`).stubEnv('no_proxy', 'other.test');
-    await expect(push(`${PROXIED_NAME}/plain`)).rejects.toMatchObject({ hint: expect.stringContaining('must use TLS') });
+    await expect(push(`${PROXIED_NAME}/plain`)).rejects.toMatchObject({
+      hint: expect.stringContaining('must use TLS'),
+    });
     expect(spy.seen).toEqual([]);
   });
 });
@@ -125,7 +138,10 @@ test('tokens: by password, by identity token, anonymous, expired and refused', a
   expect(await pull(`${host}/public/app`)).toEqual(built.image);
   await expect(pull(`${host}/private/app`)).rejects.toThrow('answered 401');
   useConfig(loginTo(host, 'wrong'));
-  await expect(push(`${host}/public/app`)).rejects.toMatchObject({ exitCode: 3, message: expect.stringContaining('log in') });
+  await expect(push(`${host}/public/app`)).rejects.toMatchObject({
+    exitCode: 3,
+    message: expect.stringContaining('log in'),
+  });
 });
 
 test('a redirect to storage carries no credentials', async () => {
@@ -149,7 +165,14 @@ describe('pulling', () => {
     await publish(session, [await sampleImage(session, [{ title }])], { outputs: [`docker-archive:${layout}/a.tar`] });
     const reference = `${plain.host}/skopeo:${title.split(' ')[0]}`;
     await execa('skopeo', ['copy', `docker-archive:${layout}/a.tar`, '--dest-decompress', `dir:${layout}/dir`]);
-    await execa('skopeo', ['copy', ...flags, ...(mediaType === MediaType.zstdLayer ? ['--format=oci'] : []), ...plain.skopeoFlags('dest-'), `dir:${layout}/dir`, `docker://${reference}`]);
+    await execa('skopeo', [
+      'copy',
+      ...flags,
+      ...(mediaType === MediaType.zstdLayer ? ['--format=oci'] : []),
+      ...plain.skopeoFlags('dest-'),
+      `dir:${layout}/dir`,
+      `docker://${reference}`,
+    ]);
     const [layer] = (await pull(reference, into)).layers;
     expect(layer.mediaType).toBe(mediaType);
     const texts: string[] = [];
@@ -159,13 +182,22 @@ describe('pulling', () => {
 
   test('several platforms make one index, from which each is chosen', async () => {
     const platforms = ['amd64', 'arm64'].map((architecture) => ({ os: 'linux', architecture }));
-    const images = await Promise.all(platforms.map((it) => sampleImage(session, [{ a: it.architecture }], { platform: it })));
+    const images = await Promise.all(
+      platforms.map((it) => sampleImage(session, [{ a: it.architecture }], { platform: it })),
+    );
     const reference = `${plain.host}/multi`;
     await push(reference, images);
-    const { stdout } = await execa('skopeo', ['inspect', '--override-arch=arm64', ...plain.skopeoFlags(), `docker://${reference}`]);
+    const { stdout } = await execa('skopeo', [
+      'inspect',
+      '--override-arch=arm64',
+      ...plain.skopeoFlags(),
+      `docker://${reference}`,
+    ]);
     expect(JSON.parse(stdout).Layers).toEqual([images[1].image.layers[0].digest]);
     expect(await pull(reference, undefined, platforms[1])).toEqual(images[1].image);
-    await expect(pull(reference, undefined, { os: 'linux', architecture: 's390x' })).rejects.toThrow('linux/amd64, linux/arm64');
+    await expect(pull(reference, undefined, { os: 'linux', architecture: 's390x' })).rejects.toThrow(
+      'linux/amd64, linux/arm64',
+    );
   });
 
   test('a base stays what it was until --refresh, even after its layers are pruned', async () => {
@@ -185,12 +217,15 @@ describe('pulling', () => {
 
   test('a download that is cut again and again goes on from where it stopped', async () => {
     await push(`${plain.host}/cut`);
-    const proxy = await faultyProxy(plain.port, (incoming, outgoing) =>
-      isLargeDownload(incoming) && forward(plain.port, incoming, outgoing, async (answer) => {
-        const body = await buffer(answer);
-        if (body.length <= 1 << 20) outgoing.end(body);
-        else outgoing.write(body.subarray(0, 1 << 20), () => outgoing.socket!.end());
-      }),
+    const proxy = await faultyProxy(
+      plain.port,
+      (incoming, outgoing) =>
+        isLargeDownload(incoming) &&
+        forward(plain.port, incoming, outgoing, async (answer) => {
+          const body = await buffer(answer);
+          if (body.length <= 1 << 20) outgoing.end(body);
+          else outgoing.write(body.subarray(0, 1 << 20), () => outgoing.socket!.end());
+        }),
     );
     expect(await pull(`${proxy.host}/cut`)).toEqual(built.image);
     expect(proxy.seen.filter(isLargeDownload).at(-1)!.headers.range).toMatch(/^bytes=\d{7}-$/);
@@ -199,14 +234,22 @@ describe('pulling', () => {
   test('content that does not match its digest is refused and not kept', async () => {
     await push(`${plain.host}/altered`);
     const into = await newSession();
-    const altering = (matches) => faultyProxy(plain.port, (incoming, outgoing) =>
-      matches(incoming) && forward(plain.port, incoming, outgoing, async (answer) => outgoing.end((await buffer(answer)).fill(32, 1, 2))),
-    );
+    const altering = (matches) =>
+      faultyProxy(
+        plain.port,
+        (incoming, outgoing) =>
+          matches(incoming) &&
+          forward(plain.port, incoming, outgoing, async (answer) =>
+            outgoing.end((await buffer(answer)).fill(32, 1, 2)),
+          ),
+      );
     const layers = await altering(isLargeDownload);
     await expect(pull(`${layers.host}/altered`, into)).rejects.toThrow('wrong content');
     expect(into.store.blobs.has(built.image.layers[0])).toBe(false);
     const manifests = await altering(({ url }) => url.includes('/manifests/'));
-    await expect(pull(`${manifests.host}/altered@${built.manifest.digest}`)).rejects.toThrow(`wanted ${built.manifest.digest}`);
+    await expect(pull(`${manifests.host}/altered@${built.manifest.digest}`)).rejects.toThrow(
+      `wanted ${built.manifest.digest}`,
+    );
   });
 });
 
@@ -221,8 +264,10 @@ describe('pushing', () => {
         return incoming.on('data', () => setTimeout(() => incoming.resume(), 10, incoming.pause()));
       },
     ];
-    const proxy = await faultyProxy(plain.port, (incoming, outgoing) =>
-      isUpload(incoming) && Number(incoming.headers['content-length']) > 1e6 && faults.shift()?.(incoming, outgoing),
+    const proxy = await faultyProxy(
+      plain.port,
+      (incoming, outgoing) =>
+        isUpload(incoming) && Number(incoming.headers['content-length']) > 1e6 && faults.shift()?.(incoming, outgoing),
     );
     const image = await fresh();
     await push(`${proxy.host}/rough`, [image], { attest: true });
@@ -236,11 +281,17 @@ describe('pushing', () => {
   test.each([
     ['always cut', (incoming) => incoming.destroy(), /connection to .* failed.*attempt 6/],
     ['never answered', (incoming) => incoming.resume(), /silent for/],
-    ['throttled for an hour', (_, outgoing) => outgoing.writeHead(429, { 'retry-after': '3600' }).end(), /answered 429/],
+    [
+      'throttled for an hour',
+      (_, outgoing) => outgoing.writeHead(429, { 'retry-after': '3600' }).end(),
+      /answered 429/,
+    ],
   ])('an upload that is %s fails clearly and leaves no tag', async (title, fault, message) => {
     if (title === 'never answered') vi.stubEnv('BAKE_REGISTRY_TIMEOUT', '0.5');
-    const proxy = await faultyProxy(plain.port, (incoming, outgoing) =>
-      isUpload(incoming) && Number(incoming.headers['content-length']) > 1e6 && fault(incoming, outgoing),
+    const proxy = await faultyProxy(
+      plain.port,
+      (incoming, outgoing) =>
+        isUpload(incoming) && Number(incoming.headers['content-length']) > 1e6 && fault(incoming, outgoing),
     );
     const failure = { exitCode: 3, message: expect.stringMatching(message) };
     await expect(push(`${proxy.host}/broken`, [await fresh()])).rejects.toMatchObject(failure);
@@ -263,15 +314,21 @@ describe('pushing', () => {
     await push(`${plain.host}/attested`, [image], { attest: undefined });
 
     const raw = async (target: string) =>
-      (await execa('skopeo', ['inspect', '--raw', ...plain.skopeoFlags(), `docker://${plain.host}/attested${target}`])).stdout;
+      (await execa('skopeo', ['inspect', '--raw', ...plain.skopeoFlags(), `docker://${plain.host}/attested${target}`]))
+        .stdout;
     expect(await raw(':latest')).toBe(String(await session.store.blobs.readBytes(image.manifest)));
     const documents = {};
-    for (const { digest, artifactType } of JSON.parse(await raw(`:${image.manifest.digest.replace(':', '-')}`)).manifests) {
+    for (const { digest, artifactType } of JSON.parse(await raw(`:${image.manifest.digest.replace(':', '-')}`))
+      .manifests) {
       const { subject, layers } = JSON.parse(await raw(`@${digest}`));
       expect(subject.digest).toBe(image.manifest.digest);
-      documents[artifactType] = await (await fetch(`http://${plain.host}/v2/attested/blobs/${layers[0].digest}`)).json();
+      documents[artifactType] = await (
+        await fetch(`http://${plain.host}/v2/attested/blobs/${layers[0].digest}`)
+      ).json();
     }
-    expect(documents['application/vnd.cyclonedx+json'].components).toMatchObject([{ purl: 'pkg:deb/debian/libc6@2.36-9?arch=amd64' }]);
+    expect(documents['application/vnd.cyclonedx+json'].components).toMatchObject([
+      { purl: 'pkg:deb/debian/libc6@2.36-9?arch=amd64' },
+    ]);
     expect(documents['application/vnd.in-toto+json'].predicate.buildDefinition.resolvedDependencies).toEqual([
       { name: `${plain.host}/parent`, digest: { sha256: built.manifest.digest.slice(7) } },
     ]);
@@ -279,8 +336,11 @@ describe('pushing', () => {
   });
 
   test('a registry with the referrers API gets no extra tag', async () => {
-    const proxy = await faultyProxy(plain.port, ({ url }, outgoing) =>
-      url!.includes('/referrers/') && outgoing.writeHead(200, { 'content-type': MediaType.index }).end('{"manifests":[]}'),
+    const proxy = await faultyProxy(
+      plain.port,
+      ({ url }, outgoing) =>
+        url!.includes('/referrers/') &&
+        outgoing.writeHead(200, { 'content-type': MediaType.index }).end('{"manifests":[]}'),
     );
     await push(`${proxy.host}/modern`, [built], { attest: true });
     const written = proxy.seen.filter(({ method, url }) => method === 'PUT' && url!.includes('/manifests/'));

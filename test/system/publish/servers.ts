@@ -53,7 +53,10 @@ export async function tunnel(port: number) {
   server.on('connect', (incoming, client) => {
     asked.push(incoming);
     const target = connect(port, '127.0.0.1', () => client.write('HTTP/1.1 200 OK\r\n\r\n'));
-    client.on('error', () => target.destroy()).pipe(target.on('error', () => client.destroy())).pipe(client);
+    client
+      .on('error', () => target.destroy())
+      .pipe(target.on('error', () => client.destroy()))
+      .pipe(client);
   });
   return { host, asked };
 }
@@ -73,10 +76,13 @@ export async function tokenServer() {
       authorization === `Basic ${Buffer.from(`${USER}:${PASSWORD}`).toString('base64')}` ||
       query.get('refresh_token') === IDENTITY_TOKEN;
     if (authorization && !known) return outgoing.writeHead(401).end();
-    const access = query.getAll('scope').flatMap((it) => it.split(' ')).map((scope) => {
-      const [type, name, actions] = scope.split(':');
-      return { type, name, actions: known ? actions.split(',') : name.startsWith('public/') ? ['pull'] : [] };
-    });
+    const access = query
+      .getAll('scope')
+      .flatMap((it) => it.split(' '))
+      .map((scope) => {
+        const [type, name, actions] = scope.split(':');
+        return { type, name, actions: known ? actions.split(',') : name.startsWith('public/') ? ['pull'] : [] };
+      });
     const exp = Math.floor(Date.now() / 1000) + (control.expired-- > 0 ? -600 : 600);
     const signed = `${encode({ alg: 'ES256', typ: 'JWT', x5c })}.${encode({ iss: 'test', aud: query.get('service'), exp, access })}`;
     const signature = sign('sha256', Buffer.from(signed), { key: readFileSync(key), dsaEncoding: 'ieee-p1363' });

@@ -20,7 +20,10 @@ test('an image reads back as written, and its digest does not depend on the orde
 });
 
 test("Docker's nulls and extra keys are dropped, and a missing history is filled in", async () => {
-  const config = { config: { Entrypoint: null, Hostname: 'h', Cmd: ['sh'] }, rootfs: { diff_ids: [image.layers[0].diffId] } };
+  const config = {
+    config: { Entrypoint: null, Hostname: 'h', Cmd: ['sh'] },
+    rootfs: { diff_ids: [image.layers[0].diffId] },
+  };
   const found = await read(await withConfig(config, [...image.layers]));
   expect([JSON.stringify(found.config), found.history]).toEqual(['{"Cmd":["sh"]}', [{}]]);
 });

@@ -21,7 +21,8 @@ test('an SBOM lists what the top layer leaves, and each layer is read once', asy
     },
     {
       'opt/gone': null,
-      'var/lib/dpkg/status': deb('held', 'hold ok installed', 'Source: src (1:2)\n') + deb('x', 'deinstall ok config-files'),
+      'var/lib/dpkg/status':
+        deb('held', 'hold ok installed', 'Source: src (1:2)\n') + deb('x', 'deinstall ok config-files'),
     },
   ]);
   const inventory = await imageInventory(session.store, image);
@@ -46,7 +47,9 @@ test("provenance holds no token from a formula's URL, and no local path", async 
 });
 
 test("standard labels replace a parent's, and give way to the recipe's", async () => {
-  vi.stubEnv('GITHUB_REPOSITORY', '').stubEnv('CI_PROJECT_URL', 'https://git.example/a').stubEnv('CI_COMMIT_SHA', 'abc');
+  vi.stubEnv('GITHUB_REPOSITORY', '')
+    .stubEnv('CI_PROJECT_URL', 'https://git.example/a')
+    .stubEnv('CI_COMMIT_SHA', 'abc');
   const recipe = 'from: debian:12\nconfig: {labels: {org.opencontainers.image.title: Mine}}';
   const built = await sampleImage(session, [], { recipe });
   const Labels = { 'org.opencontainers.image.base.digest': "the parent's", kept: 'yes' };
