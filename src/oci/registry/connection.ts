@@ -106,8 +106,8 @@ export class Connection {
 
   /** Follows redirects. Credentials go to the origin that they are meant for, and to no other. */
   private async follow(first: Request, authorization?: string): Promise<Response> {
-    const { authorization: own, ...headers } = first.headers ?? {};
-    headers['user-agent'] = `bake/${version}`;
+    const { authorization: own, ...rest } = first.headers ?? {};
+    const headers = { ...rest, 'user-agent': `bake/${version}` };
     const [secret, owner] = own ? [own, first.url.origin] : [authorization, this.base.origin];
     let { url } = first;
     for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {

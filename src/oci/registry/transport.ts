@@ -1,6 +1,7 @@
 import type { Agent, IncomingHttpHeaders } from 'node:http';
 import { Readable } from 'node:stream';
 import type { Dispatcher } from 'undici';
+import { MachineError } from '../../errors.ts';
 
 export interface Request {
   readonly method: 'GET' | 'HEAD' | 'POST' | 'PUT';
@@ -86,6 +87,9 @@ export class Transport {
       const [{ EnvHttpProxyAgent }, { trustFor }] = await Promise.all([import('undici'), import('./trust.ts')]);
       const tls = { secureContext: trustFor(url.host, this.env) };
       const httpsProxy = proxy.includes('://') ? proxy : `http://${proxy}`;
+      // Its value is not shown, since it may hold a password.
+      if (!URL.canParse(httpsProxy))
+        throw new MachineError('HTTPS_PROXY is not a URL', { hint: 'Write http://HOST:PORT.' });
       const noProxy = this.env.no_proxy ?? this.env.NO_PROXY ?? '';
       return new EnvHttpProxyAgent({
         httpProxy: '',

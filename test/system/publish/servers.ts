@@ -84,7 +84,8 @@ export async function tokenServer() {
         return { type, name, actions: known ? actions.split(',') : name.startsWith('public/') ? ['pull'] : [] };
       });
     const exp = Math.floor(Date.now() / 1000) + (control.expired-- > 0 ? -600 : 600);
-    const signed = `${encode({ alg: 'ES256', typ: 'JWT', x5c })}.${encode({ iss: 'test', aud: query.get('service'), exp, access })}`;
+    const claims = { iss: 'test', aud: query.get('service'), exp, access };
+    const signed = `${encode({ alg: 'ES256', typ: 'JWT', x5c })}.${encode(claims)}`;
     const signature = sign('sha256', Buffer.from(signed), { key: readFileSync(key), dsaEncoding: 'ieee-p1363' });
     const field = incoming.method === 'POST' ? 'access_token' : 'token';
     outgoing.end(JSON.stringify({ [field]: `${signed}.${signature.toString('base64url')}` }));
