@@ -10,7 +10,9 @@ const PACKAGES: Readonly<Record<string, string>> = {
   setpriv: 'util-linux',
   newuidmap: 'uidmap',
   newgidmap: 'uidmap',
+  find: 'findutils',
   mknod: 'coreutils',
+  rm: 'coreutils',
   sync: 'coreutils',
   ssh: 'openssh-client',
 };

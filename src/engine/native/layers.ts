@@ -1,4 +1,3 @@
-import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { BakeError, MachineError, messageOf } from '../../errors.ts';
 import { hexOf, isDigest, keyOf } from '../../oci/digest.ts';
@@ -6,6 +5,7 @@ import { readLayer } from '../../oci/layer.ts';
 import type { Layer } from '../../oci/model.ts';
 import type { Store } from '../../store/store.ts';
 import { Creator } from './create.ts';
+import { removeTree } from './remove.ts';
 import type { Snapshot, Snapshots } from './snapshots.ts';
 import { Stack } from './stack.ts';
 import { Unpacker } from './unpack.ts';
@@ -64,10 +64,10 @@ async function unpackLayer(
     const { usedLower, hidesLower } = await unpacker
       .unpack(readLayer(store.blobs, layer), signal)
       // Before the fingerprint is taken, since this changes the whiteouts' link count.
-      .finally(() => rm(scratch, { recursive: true }));
+      .finally(() => removeTree(scratch));
     return await snapshots.add(usedLower ? ids.onLower : ids.alone, staged, { hidesLower }, layer.size);
   } catch (cause) {
-    await rm(staged, { recursive: true, force: true });
+    await removeTree(staged);
     if (cause instanceof BakeError || signal.aborted) throw cause;
     throw new MachineError(`cannot unpack layer ${layer.digest}: ${messageOf(cause)}`, {
       hint: `Check the free space in ${store.home}.`,

@@ -25,10 +25,7 @@ export function startProcess(
     // Ctrl-C is for bake alone, which decides what the container gets.
     detached: !terminal,
   });
-  const exited = new Promise<number>((resolve, reject) => {
-    child.once('error', reject);
-    child.once('exit', (code, signal) => resolve(code ?? 128 + (signal ? constants.signals[signal] : 0)));
-  });
+  const exited = exitStatus(child);
   exited.catch(() => undefined);
   // A command need not read its input.
   child.stdin?.on('error', () => undefined);
@@ -45,6 +42,14 @@ export function startProcess(
       for (const stream of [stdout, stderr]) stream.end();
     },
   };
+}
+
+/** As a shell gives it: 128 plus the number for a signal. */
+export function exitStatus(child: ChildProcess): Promise<number> {
+  return new Promise((resolve, reject) => {
+    child.once('error', reject);
+    child.once('exit', (code, signal) => resolve(code ?? 128 + (signal ? constants.signals[signal] : 0)));
+  });
 }
 
 /** When a child exits, Node discards any output that has no reader yet. */

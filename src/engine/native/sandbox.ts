@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
 import { join, posix } from 'node:path';
 import type { Readable, Writable } from 'node:stream';
 import { text } from 'node:stream/consumers';
@@ -16,6 +15,7 @@ import { ROOTS, mountPointKind, outermost, runtimeMounts } from './mounts.ts';
 import { connectNetwork } from './network.ts';
 import { Overlays } from './overlay.ts';
 import { startProcess, type HostProcess } from './process.ts';
+import { removeTree } from './remove.ts';
 import { processConfig, runtimeConfig } from './runtime-config.ts';
 import { scan } from './scan.ts';
 import { findSealed, seal, type Sealed } from './sealed.ts';
@@ -111,7 +111,7 @@ export class NativeSandbox implements Sandbox {
       for (const exec of this.execs) exec.abandon();
       await Promise.all([this.supervisor.stop(), this.disconnect?.()]);
       await Promise.allSettled([...this.execs].map(({ exited }) => exited));
-      await rm(this.folder, { recursive: true, force: true, maxRetries: 3 });
+      await removeTree(this.folder);
     })();
     return this.closing;
   }
