@@ -1,0 +1,65 @@
+import { rm } from 'node:fs/promises';
+import { whiteout } from '../../oci/changes.ts';
+import type { Sandbox, SandboxSpec } from '../engine.ts';
+import { AGENT_FOLDER, Agent, agentCommand, agentFiles, launched } from './agent.ts';
+import { CopiedCheckpoints } from './checkpoints.ts';
+import { attach, createContainer, mountDiversions } from './container.ts';
+import type { Cleanup, Context } from './context.ts';
+import { startExec } from './exec.ts';
+import { DAEMON_FILES, ImageFiles } from './image-files.ts';
+import { KILLED, killOnAbort } from './kill.ts';
+import { pipedStreams } from './streams.ts';
+import { upload } from './upload.ts';
+
+/** A sandbox that has a Python. Its PID 1 is bake's agent, which outlives the main command to hand over the files. */
+export async function startAgentSandbox(
+  context: Context,
+  spec: SandboxSpec,
+  python: string,
+  cleanup: Cleanup,
+  signal: AbortSignal,
+): Promise<Sandbox> {
+  const { store } = context;
+  const listing = ImageFiles.of(store, spec.layers);
+  listing.catch(() => undefined);
+  cleanup.add(() => listing.catch(() => undefined));
+  const container = await createContainer(context, spec, { command: agentCommand(python), init: false }, cleanup, signal);
+  const ownResolver = spec.resolver === 'image';
+  await upload(container, '/', [...agentFiles(), ...(ownResolver ? mountDiversions() : [])], signal);
+  const agent = new Agent(pipedStreams(await attach(container, cleanup)));
+  await container.start();
+  killOnAbort(container, cleanup, signal);
+
+  const image = await listing;
+  const originals = (ownResolver ? DAEMON_FILES : []).map(
+    (path) => image.hidden(path) ?? { entry: whiteout(path), body: [] },
+  );
+  await agent.write(
+    [whiteout(AGENT_FOLDER), ...originals.map(({ entry }) => entry)],
+    originals.flatMap(({ body }) => body),
+  );
+
+  const folder = store.temporaryFolder();
+  cleanup.add(() => rm(folder, { recursive: true, force: true }));
+  const checkpoints = new CopiedCheckpoints(store, agent, image, folder, signal);
+  const main = await startExec(container, launched(python, spec.command, 'main'));
+  let over = false;
+  cleanup.add(() => (over = true));
+  const exited = main.exited
+    .then((status) => agent.killAll().then(() => status))
+    .catch((error: unknown) => {
+      if (signal.aborted || over) return KILLED;
+      throw error;
+    })
+    .finally(() => (over = true));
+  exited.catch(() => undefined);
+  return {
+    ...main,
+    exited,
+    checkpoints,
+    exec: (command) => startExec(container, launched(python, { workdir: '/', ...command }, 'other')),
+    kill: (name) => (over || signal.aborted ? Promise.resolve() : agent.signalMain(name)),
+    changes: () => exited.then(() => checkpoints.all()),
+    close: () => cleanup.run(),
+  };
+}

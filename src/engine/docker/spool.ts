@@ -1,0 +1,36 @@
+import { createWriteStream, createReadStream } from 'node:fs';
+import { pipeline } from 'node:stream/promises';
+import { byPath } from '../../oci/changes.ts';
+import { toBytePath, type Change } from '../../oci/entry.ts';
+import { readTar } from '../../oci/tar/read.ts';
+
+/** An entry as JSON. The agent reads and writes this form, and snapshots are stored in it. */
+export type PlainChange = Omit<Change, 'xattrs'> & { readonly xattrs?: Readonly<Record<string, string>> };
+
+function mapValues<A, B>(record: Readonly<Record<string, A>>, convert: (value: A) => B): Record<string, B> {
+  return Object.fromEntries(Object.entries(record).map(([name, value]) => [name, convert(value)]));
+}
+
+export function toPlain({ xattrs, ...change }: Change): PlainChange {
+  return xattrs ? { ...change, xattrs: mapValues(xattrs, (value) => value.toString('hex')) } : change;
+}
+
+export function fromPlain({ xattrs, ...change }: PlainChange): Change {
+  return xattrs ? { ...change, xattrs: mapValues(xattrs, (value) => Buffer.from(value, 'hex')) } : change;
+}
+
+/** Writes a tar stream to a file, and gives its entries as changes whose content is in that file. */
+export async function spoolTar(tar: AsyncIterable<Buffer>, file: string, signal?: AbortSignal): Promise<Change[]> {
+  await pipeline(tar, createWriteStream(file), { signal });
+  const changes = new Map<string, Change>();
+  for await (const { entry, offset } of readTar(createReadStream(file, { highWaterMark: 1 << 20 }))) {
+    const target = entry.type === 'hardlink' ? changes.get(entry.link ?? '') : undefined;
+    if (target) {
+      const shared = { ...target, inode: target.inode ?? `${file}:${target.path}` };
+      changes.set(target.path, shared).set(entry.path, { ...shared, path: entry.path });
+    } else {
+      changes.set(entry.path, entry.type === 'file' ? { ...entry, content: { file: toBytePath(file), offset } } : entry);
+    }
+  }
+  return [...changes.values()].sort(byPath);
+}
