@@ -21,6 +21,7 @@ export async function publish(
     if (options.metadataFile) staged.push(await stageMetadata(blobs, options.metadataFile, releases, options));
     for (const release of releases) {
       if (options.push) await (await import('./push.ts')).pushRelease(session, release, options);
+      if (options.load) await (await import('./load.ts')).loadRelease(session, release, options);
     }
     session.signal.throwIfAborted();
     for (const output of staged) await output.commit();

@@ -153,15 +153,13 @@ describe('Docker', () => {
     expect(await run('app')).toContain('tini version');
   });
 
-  test('gives an image back, from the daemon and from a registry that it pushed to', async () => {
+  test('takes --load, and gives the image back from the daemon and from a registry that it pushed to', async () => {
     const inner = await startRegistry({ launch: (args) => daemon.inNetwork(args) });
     const outer = await startRegistry({ storage: inner.storage });
     try {
       const tag = `${inner.host}/loaded:1`;
       const twice = await sampleImage(session, [{ a: 'same' }, { b: 'between' }, { a: 'same' }]);
-      const file = join(folderWith(), 'a.tar');
-      await publish(session, [twice], { outputs: [`docker-archive:${file}`], tags: [tag] });
-      await daemon.docker(['load', '-i', file]);
+      await publish(session, [twice], { load: true, tags: [tag] });
       await daemon.docker(['push', tag]);
       for (const base of [
         { kind: 'docker-daemon', reference: tag },
