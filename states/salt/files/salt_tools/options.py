@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import socket
 import sys
 from pathlib import Path
@@ -74,6 +75,11 @@ def _given(role: str) -> Options:
     return given
 
 
+def _main_file(role: str) -> Options:
+    path = f"/etc/salt/{role}"
+    return dict(salt.config.load_config(path, f"SALT_{role.upper()}_CONFIG", path))
+
+
 def _included(pattern: Any, main_file: str) -> Options:
     return dict(salt.config.include_config(pattern, main_file, verbose=False, exit_on_config_errors=True))
 
@@ -81,7 +87,7 @@ def _included(pattern: Any, main_file: str) -> Options:
 def configured(role: str) -> Options:
     """What the role's files set. Salt's full loader would also look up the host's name, and fill in defaults."""
     path = f"/etc/salt/{role}"
-    main: Options = salt.config.load_config(path, f"SALT_{role.upper()}_CONFIG", path)
+    main = _main_file(role)
     return (
         main | _included(main.get("default_include", f"{role}.d/*.conf"), path) | _included(main.get("include"), path)
     )
@@ -93,13 +99,10 @@ class Role:
     def __init__(self, name: str) -> None:
         self.name = name
         self._file = f"{files.RUN}/{name}.conf"
-        files.write(self._file, b"", 0o644)
-        self._from_files = configured(name)
-        with_hook = salt.config.load_config(f"/etc/salt/{name}", "", f"/etc/salt/{name}").get("include") == self._file
-        if not with_hook:  # the main file was replaced by a mount
+        if _main_file(name).get("include") != self._file:  # a mount has replaced the main file
             self._file = f"/etc/salt/{name}.d/zz-container.conf"
-            files.write(self._file, b"", 0o644)
-            self._from_files = configured(name)
+        files.write(self._file, b"", 0o644)  # the last start's options must not outlive their variables
+        self._from_files = configured(name)
         self._added = _included(f"extra/{name}/*.conf", f"/etc/salt/{name}") | _given(name)
 
     def get(self, key: str, default: Any = None) -> Any:
@@ -115,7 +118,9 @@ class Role:
     def save(self) -> None:
         self.fall_back(CONTAINER_DEFAULTS[self.name])
         text = salt.utils.yaml.safe_dump(self._added, default_flow_style=False)
-        files.write(self._file, text.encode(), 0o600, self.get("user"))
+        files.write(self._file, text.encode(), 0o640, self.get("user"))
+        if os.getuid() == 0:
+            shutil.chown(self._file, group="salt")
 
 
 def master() -> Role:
