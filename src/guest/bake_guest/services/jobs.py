@@ -20,7 +20,7 @@ PASSIVE_STATES = {"target": "active", "socket": "listening", "timer": "waiting",
 
 @contextlib.contextmanager
 def _exclusively() -> Iterator[None]:
-    """Two callers must not both give a unit a keeper."""
+    """Two callers must not both give a unit a keeper, or both run the generators."""
     paths.make_folder(paths.STATE)
     folder = os.open(paths.STATE, os.O_RDONLY)
     try:
@@ -34,11 +34,15 @@ def _failure(action: str, name: str, problem: str) -> str:
     return "\n".join([f"Failed to {action} {name}: {problem}.", *(f"  {line}" for line in last_output(name, 15))])
 
 
-def _begin(unit: Unit) -> None:
+def _begin(unit: Unit) -> int:
+    """Returns how often the unit has been restarted so far."""
     if status_of(unit.name).sub in ("stop", "auto-restart"):
         _stop_one(unit.name)
-    if status_of(unit.name).is_up or unit.of_machine or conditions.unmet(unit, "Condition"):
-        return
+    if (status := status_of(unit.name)).is_up or unit.of_machine:
+        return status.restarts
+    if conditions.unmet(unit, "Condition"):
+        status.forget()
+        return 0
     if assertion := conditions.unmet(unit, "Assert"):
         raise ServiceError(f"{assertion} does not hold")
     if unit.kind not in ("service", *PASSIVE_STATES):
@@ -55,19 +59,27 @@ def _begin(unit: Unit) -> None:
                 keeper.launch(unit, status)
             else:
                 status.change("active", PASSIVE_STATES[unit.kind])
+    return 0
 
 
-def _is_starting(status: Status) -> bool:
-    return status.sub in ("launch", "start", "stop") and not status.restarts
+def _check_requirements(unit: Unit, units: dict[str, Unit], failed: dict[str, str]) -> None:
+    for needed in ordering.required_by(unit):
+        if needed in failed:
+            raise ServiceError(f"it requires {needed}. {failed[needed]}")
+        if needed not in units and not status_of(needed).is_up:
+            raise ServiceError(f"it requires {needed}, which is missing, masked or stopped")
 
 
 def try_start(names: list[str]) -> dict[str, str]:
     """Starts side by side whatever is not ordered. Returns a message for each of the named units that failed."""
-    generators.run()
-    directories.make_tmpfiles()
-    units = ordering.pulled_in(names)
-    earlier = ordering.predecessors(units)
-    waiting, starting = list(units), set[str]()
+    with _exclusively():
+        generators.run()
+        directories.make_tmpfiles()
+        units = ordering.pulled_in(names)
+        earlier = ordering.predecessors(units)
+    waiting = list(units)
+    # With how often each had been restarted before. One more restart means that this start failed.
+    starting: dict[str, int] = {}
     failed: dict[str, str] = {}
     while waiting or starting:
         free = [name for name in waiting if earlier[name].isdisjoint([*waiting, *starting])]
@@ -75,17 +87,15 @@ def try_start(names: list[str]) -> dict[str, str]:
         for name in free if free or starting else waiting[:1]:
             waiting.remove(name)
             try:
-                for needed in ordering.required_by(units[name]):
-                    if needed in failed or (needed not in units and not status_of(needed).is_up):
-                        raise ServiceError(f"it requires {needed}. {failed.get(needed, 'That is missing or stopped')}")
-                _begin(units[name])
-                starting.add(name)
+                _check_requirements(units[name], units, failed)
+                starting[name] = _begin(units[name])
             except ServiceError as error:
                 failed[name] = f"Failed to start {name}: {str(error).rstrip('.')}."
-        for status in [status for status in map(status_of, starting) if not _is_starting(status)]:
-            starting.remove(status.name)
-            if status.active in ("failed", "activating") and (status.problem or status.restarts):
+        for status in list(map(status_of, starting)):
+            if status.active == "failed" or (status.restarts > starting[status.name] and status.active != "active"):
                 failed[status.name] = _failure("start", status.name, status.problem or "it keeps ending")
+            if status.name in failed or status.sub not in ("launch", "start", "stop"):
+                del starting[status.name]
         if starting:
             time.sleep(POLL_SECONDS)
     _blame_fronts(units, failed)
