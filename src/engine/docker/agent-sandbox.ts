@@ -23,7 +23,8 @@ export async function startAgentSandbox(
   const listing = ImageFiles.of(store, spec.layers);
   listing.catch(() => undefined);
   cleanup.add(() => listing.catch(() => undefined));
-  const container = await createContainer(context, spec, { command: agentCommand(python), init: false }, cleanup, signal);
+  const first = { command: agentCommand(python), init: false };
+  const container = await createContainer(context, spec, first, cleanup, signal);
   const ownResolver = spec.resolver === 'image';
   await upload(container, '/', [...agentFiles(), ...(ownResolver ? mountDiversions() : [])], signal);
   const agent = new Agent(pipedStreams(await attach(container, cleanup)));
@@ -57,7 +58,7 @@ export async function startAgentSandbox(
     ...main,
     exited,
     checkpoints,
-    exec: (command) => startExec(container, launched(python, { workdir: '/', ...command }, 'other')),
+    exec: (command) => startExec(container, launched(python, { ...command, workdir: command.workdir ?? '/' }, 'other')),
     kill: (name) => (over || signal.aborted ? Promise.resolve() : agent.signalMain(name)),
     changes: () => exited.then(() => checkpoints.all()),
     close: () => cleanup.run(),

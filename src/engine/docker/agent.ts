@@ -7,7 +7,7 @@ import pLimit from 'p-limit';
 import { MachineError, messageOf } from '../../errors.ts';
 import type { Change, Entry } from '../../oci/entry.ts';
 import { ByteReader } from '../../oci/tar/byte-reader.ts';
-import type { TarItem } from '../../oci/tar/format.ts';
+import { TarError, type TarItem } from '../../oci/tar/format.ts';
 import { guestRoot } from '../../package.ts';
 import type { Command } from '../engine.ts';
 import { environmentList } from './exec.ts';
@@ -70,8 +70,10 @@ export class Agent {
   /** Copies the files' contents, back to back, to a file on this machine. */
   read(files: readonly Pick<Entry, 'path' | 'size'>[], target: string): Promise<void> {
     const total = files.reduce((sum, { size }) => sum + size, 0);
-    const receive = (): Promise<void> =>
-      pipeline(this.answers.until(this.answers.position + total), createWriteStream(target, { highWaterMark: 1 << 20 }));
+    const receive = (): Promise<void> => {
+      const file = createWriteStream(target, { highWaterMark: 1 << 20 });
+      return pipeline(this.answers.until(this.answers.position + total), file);
+    };
     return this.ask('read', files.map(({ path, size }) => [path, size]), [], receive);
   }
 
@@ -110,7 +112,7 @@ export class Agent {
         this.streams.stdin.end();
         void this.answers.drain().catch(() => undefined);
         const complaint = (await this.complaint).trim().split('\n').at(-1);
-        const reason = complaint || (messageOf(cause).includes('too soon') ? 'the container stopped' : messageOf(cause));
+        const reason = complaint || (cause instanceof TarError ? 'the container stopped' : messageOf(cause));
         throw new MachineError(`the sandbox failed during a ${action}: ${reason}`, {
           hint: "Check the daemon's free disk space and memory, and that it can run this image's platform.",
           cause,

@@ -73,8 +73,9 @@ export class CopiedCheckpoints implements Checkpoints {
       return !comingType || (comingType === 'directory' && type !== 'directory');
     });
     if (left.length === 0) return [];
-    const fromImage = left.some(({ path }) => this.image.at(path));
-    const before = squash([...(fromImage ? await this.image.withContent(this.folder, this.signal) : []), ...this.sealed]);
+    const needsImage = left.some(({ path }) => this.image.at(path));
+    const layers = needsImage ? await this.image.withContent(this.folder, this.signal) : [];
+    const before = squash([...layers, ...this.sealed]);
 
     const paths = new Set(left.map(({ path }) => path));
     const emptied = new Set(left.filter(({ type }) => type !== 'directory').map(({ path }) => path));

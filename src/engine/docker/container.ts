@@ -102,8 +102,6 @@ export function attach(container: Dockerode.Container, cleanup: Cleanup): Promis
  */
 export function mountDiversions(): TarItem[] {
   const targets = { hostname: '/dev/.hostname', hosts: '/dev/.hosts', 'resolv.conf': ENGINE_RESOLV_CONF };
-  return [
-    fileItem(ENGINE_RESOLV_CONF.slice(1), Buffer.alloc(0)),
-    ...Object.entries(targets).map(([name, link]) => ({ entry: entryAt(`etc/${name}`, 'symlink', { link }), body: [] })),
-  ];
+  const links = Object.entries(targets).map(([name, link]) => entryAt(`etc/${name}`, 'symlink', { link }));
+  return [fileItem(ENGINE_RESOLV_CONF.slice(1), Buffer.alloc(0)), ...links.map((entry) => ({ entry, body: [] }))];
 }

@@ -20,7 +20,11 @@ export function environmentList(env: Command['env'] = {}): string[] {
 }
 
 /** Starts a command in a running container. Aborting stops the wait: the API cannot kill an exec. */
-export function startExec(container: Dockerode.Container, command: ExecCommand, signal?: AbortSignal): Promise<Process> {
+export function startExec(
+  container: Dockerode.Container,
+  command: ExecCommand,
+  signal?: AbortSignal,
+): Promise<Process> {
   const action = `run ${command.args[0]}`;
   const Tty = command.terminal ?? false;
   const start = async (): Promise<Process> => {

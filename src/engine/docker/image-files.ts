@@ -13,7 +13,7 @@ import { readIndex, writeIndex } from './snapshots.ts';
 import { fromPlain, spoolTar, toPlain, type PlainChange } from './spool.ts';
 
 /** Paths at which a daemon hides the image's file with one of its own. */
-export const DAEMON_FILES: readonly string[] = ['.dockerenv', 'etc/hostname', 'etc/hosts', 'etc/mtab', 'etc/resolv.conf'];
+export const DAEMON_FILES = ['.dockerenv', 'etc/hostname', 'etc/hosts', 'etc/mtab', 'etc/resolv.conf'];
 
 /** `bytes`, in base64, is there for the daemon's files only. */
 type Listed = PlainChange & { readonly bytes?: string };

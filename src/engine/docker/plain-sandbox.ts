@@ -1,7 +1,7 @@
 import type Dockerode from 'dockerode';
 import { MachineError } from '../../errors.ts';
 import { nameOf } from '../../oci/tar/path.ts';
-import type { Command, Sandbox, SandboxSpec } from '../engine.ts';
+import type { Sandbox, SandboxSpec } from '../engine.ts';
 import { committedChanges } from './commit.ts';
 import { attach, createContainer, mountDiversions } from './container.ts';
 import type { Cleanup, Context } from './context.ts';
@@ -15,7 +15,8 @@ import { upload } from './upload.ts';
 const STASH = '.bake-etc';
 /** Holds the command back until a line arrives. */
 const GATE = ['/bin/sh', '-c', 'read -r _ && exec "$@"', 'sh'];
-const UNSTASH = `cd /etc; rm -f hostname hosts resolv.conf; if [ -d /${STASH} ]; then mv /${STASH}/* .; rmdir /${STASH}; fi`;
+const UNSTASH = `cd /etc; rm -f hostname hosts resolv.conf
+  if [ -d /${STASH} ]; then mv /${STASH}/* .; rmdir /${STASH}; fi`;
 
 /** A sandbox with no Python: an ordinary container, whose command runs under the daemon's own init. */
 export async function startPlainSandbox(
@@ -43,20 +44,18 @@ export async function startPlainSandbox(
   let closed = false;
   cleanup.add(() => (closed = true));
   const stopped = container.wait() as Promise<{ StatusCode: number }>;
-  const exited = asking('wait for the container', async () => (await Promise.all([stopped, drained]))[0].StatusCode).catch(
-    (error: unknown) => {
-      if (closed) return KILLED;
-      throw error;
-    },
-  );
+  const status = async (): Promise<number> => (await Promise.all([stopped, drained]))[0].StatusCode;
+  const exited = asking('wait for the container', status).catch((error: unknown) => {
+    if (closed) return KILLED;
+    throw error;
+  });
   exited.catch(() => undefined);
 
   const needsPython = (): Promise<never> => Promise.reject(new Error('checkpoints need a sandbox with a Python'));
-  const withDefaults = (other: Command): Command => ({ ...other, user: other.user ?? '0', workdir: other.workdir ?? '/' });
   return {
     ...streams,
     exited,
-    exec: (other) => startExec(container, withDefaults(other)),
+    exec: (other) => startExec(container, { ...other, user: other.user ?? '0', workdir: other.workdir ?? '/' }),
     async kill(name) {
       try {
         await container.kill({ signal: name });
@@ -66,7 +65,7 @@ export async function startPlainSandbox(
     },
     async changes() {
       await exited;
-      return asking('give the changed files', () => committedChanges(context, spec, container, cleanup, signal), signal);
+      return asking('commit the container', () => committedChanges(context, spec, container, cleanup, signal), signal);
     },
     checkpoints: { pending: needsPython, seal: needsPython, restore: needsPython },
     close: () => cleanup.run(),

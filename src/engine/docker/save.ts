@@ -8,7 +8,8 @@ import { asking, unlessMissing } from './daemon.ts';
 export async function daemonImageId(docker: Dockerode, reference: string): Promise<string> {
   // The reference becomes part of a request's path.
   const isName = /^\w[\w.:/@-]*$/.test(reference) && !/\.\.|\/\//.test(reference);
-  const found = isName && (await asking(`find ${reference}`, () => unlessMissing(docker.getImage(reference).inspect())));
+  const image = docker.getImage(reference);
+  const found = isName && (await asking(`find ${reference}`, () => unlessMissing(image.inspect())));
   if (!found) {
     throw new UsageError(`the daemon has no image ${JSON.stringify(reference)}`, {
       hint: 'Pull or build it first; `docker images` lists what is there.',
@@ -19,6 +20,7 @@ export async function daemonImageId(docker: Dockerode, reference: string): Promi
 
 /** Writes one image to a file, as `docker save` does. */
 export function saveImage(docker: Dockerode, id: string, file: string, signal?: AbortSignal): Promise<void> {
-  const save = async (): Promise<void> => pipeline(await docker.getImage(id).get(), createWriteStream(file), { signal });
+  const save = async (): Promise<void> =>
+    pipeline(await docker.getImage(id).get(), createWriteStream(file), { signal });
   return asking(`save ${id}`, save, signal);
 }

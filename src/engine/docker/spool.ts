@@ -29,7 +29,8 @@ export async function spoolTar(tar: AsyncIterable<Buffer>, file: string, signal?
       const shared = { ...target, inode: target.inode ?? `${file}:${target.path}` };
       changes.set(target.path, shared).set(entry.path, { ...shared, path: entry.path });
     } else {
-      changes.set(entry.path, entry.type === 'file' ? { ...entry, content: { file: toBytePath(file), offset } } : entry);
+      const content = { file: toBytePath(file), offset };
+      changes.set(entry.path, entry.type === 'file' ? { ...entry, content } : entry);
     }
   }
   return [...changes.values()].sort(byPath);

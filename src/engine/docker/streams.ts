@@ -78,7 +78,10 @@ function isHangUp(error: unknown): boolean {
 }
 
 /** Joins a connection to bake's own terminal until it ends. The streams returned carry nothing. */
-export function terminalStreams(connection: Duplex, resize: (size: { h: number; w: number }) => Promise<unknown>): Streams {
+export function terminalStreams(
+  connection: Duplex,
+  resize: (size: { h: number; w: number }) => Promise<unknown>,
+): Streams {
   const { stdin, stdout } = process;
   // Resizing fails once the command has exited.
   const fit = (): void => void (stdout.isTTY && resize({ h: stdout.rows, w: stdout.columns }).catch(() => undefined));
