@@ -2,3 +2,6 @@
 from: {bootstrap: debian, suite: bookworm}
 config:
   cmd: [bash]
+tests:
+  - {name: has time zones and certificates, run: test -s /usr/share/zoneinfo/UTC -a -s /etc/ssl/certs/ca-certificates.crt}
+  - {name: has no Python, run: "! command -v python3"}

@@ -39,6 +39,8 @@ export interface BuiltStep {
   readonly layers: readonly Layer[];
   /** From the run that made the layers. */
   readonly states: readonly StateResult[];
+  /** The key of its record in the store. */
+  readonly record: string;
 }
 
 /** One recipe, built for one platform. */

@@ -10,7 +10,7 @@ export function byPath(a: Pick<Entry, 'path'>, b: Pick<Entry, 'path'>): number {
 }
 
 /** A file's content, in pieces of at most a megabyte. Anything else has none. */
-export function* readContent({ content, size, path }: Change): Generator<Buffer> {
+export function* readContent({ content, size, path }: Pick<Change, 'content' | 'size' | 'path'>): Generator<Buffer> {
   if (!content || size === 0) return;
   const fd = openSync(Buffer.from(content.file, 'latin1'), constants.O_RDONLY | constants.O_NOFOLLOW);
   try {

@@ -1,0 +1,71 @@
+import { execa } from 'execa';
+import { findProgram } from '../engine/programs.ts';
+import { MachineError } from '../errors.ts';
+import { writeLayer } from '../oci/layer.ts';
+import type { Layer, Platform } from '../oci/model.ts';
+import { readTar, type ReadItem } from '../oci/tar/read.ts';
+import { lastLines } from '../salt/failure.ts';
+import type { Bootstrap } from './bootstrap.ts';
+import type { Session } from './session.ts';
+
+/** These stay in dpkg's settings. Examples under /usr/share/doc are still installed, as states copy them. */
+const NOT_INSTALLED = [
+  'path-exclude=/usr/share/man/*/*',
+  'path-exclude=/usr/share/info/*',
+  'path-exclude=/usr/share/locale/*/*',
+  'path-exclude=/usr/share/doc/*/changelog*',
+  'path-exclude=/usr/share/doc/*/NEWS*',
+];
+
+/** mmdebstrap copies the first two from the host. An engine supplies the devices. */
+const LEFT_OUT = /^(etc\/(resolv\.conf|hostname)$|dev\/|$)/;
+
+function mmdebstrapArguments({ suite, mirror }: Bootstrap, platform: Platform): string[] {
+  return [
+    '--variant=essential',
+    '--include=apt,tzdata,ca-certificates',
+    `--architectures=${platform.architecture}`,
+    '--format=tar',
+    ...NOT_INSTALLED.map((setting) => `--dpkgopt=${setting}`),
+    '--',
+    suite,
+    '-',
+    ...(mirror ? [mirror] : []),
+  ];
+}
+
+export async function bootstrapLayer(session: Session, base: Bootstrap, platform: Platform): Promise<Layer> {
+  const { store, signal } = session;
+  // In namespaces of its own, mmdebstrap's mounts and processes end with it, however bake ends.
+  const contained = ['--pdeathsig', 'KILL', findProgram('unshare'), '--mount', '--pid', '--mount-proc', '--kill-child'];
+  const mmdebstrap = execa(
+    findProgram('setpriv'),
+    [...contained, findProgram('mmdebstrap'), '--mode=root', ...mmdebstrapArguments(base, platform)],
+    {
+      env: { TMPDIR: store.temporaryFolder(), LC_ALL: 'C' },
+      stdin: 'ignore',
+      buffer: { stdout: false },
+      cancelSignal: signal,
+      killSignal: 'SIGKILL',
+      reject: false,
+    },
+  );
+  async function* entries(): AsyncGenerator<ReadItem> {
+    try {
+      for await (const item of readTar(mmdebstrap.stdout.iterator({ destroyOnReturn: false }))) {
+        if (!LEFT_OUT.test(item.entry.path)) yield item;
+      }
+    } finally {
+      mmdebstrap.stdout.resume();
+      requireSuccess(await mmdebstrap);
+    }
+  }
+  function requireSuccess({ failed, stderr }: { failed: boolean; stderr: string }): void {
+    signal.throwIfAborted();
+    if (!failed) return;
+    throw new MachineError(`mmdebstrap could not make Debian ${base.suite}:\n${session.mask.text(lastLines(stderr))}`, {
+      hint: "Check the suite's name, and that this machine reaches the mirror.",
+    });
+  }
+  return writeLayer(store.blobs, entries(), signal);
+}

@@ -1,0 +1,88 @@
+import { FailedError } from '../errors.ts';
+import type { StateResult } from '../progress/events.ts';
+import type { RenderedPillar, StepDone } from '../salt/protocol.ts';
+import { saltRuntime } from '../salt/runtime.ts';
+import { SaltProcess } from '../salt/salt-process.ts';
+import { CommandCache } from './command-cache.ts';
+import { filterChanges } from './filter.ts';
+import { checkChanges } from './leaks.ts';
+import { inlinePillarOf, type StepInput } from './step-input.ts';
+import { writeStepLayers } from './step-layers.ts';
+import { hashReads } from './step-reads.ts';
+import type { StepRecord } from './step-record.ts';
+
+/** Leads Salt through one step: its pillar first, and then, if asked, its states. */
+export class StepRunner {
+  private rendered: RenderedPillar | undefined;
+
+  private constructor(
+    private readonly input: StepInput,
+    private readonly salt: SaltProcess,
+    /** In seconds. */
+    private readonly started: number,
+  ) {}
+
+  static async start(input: StepInput): Promise<StepRunner> {
+    const { session, recipe, step, parent, secrets } = input;
+    const staged = input.staged();
+    const runtime = await saltRuntime(session, recipe.salt, parent.platform);
+    const started = Math.floor(Date.now() / 1000) - 1;
+    const salt = await SaltProcess.start(session, {
+      subject: recipe.name,
+      image: parent,
+      runtime,
+      sources: staged.mount,
+      timeoutSeconds: step.timeoutSeconds,
+      job: {
+        ...staged.job,
+        id: recipe.name,
+        mods: step.kind === 'highstate' ? null : step.mods,
+        saltenv: step.saltenv ?? null,
+        pillarenv: step.pillarenv ?? null,
+        exclude: step.exclude,
+        pillar: inlinePillarOf(input),
+        secrets,
+        grains: recipe.grains ?? null,
+        keep: recipe.keep,
+      },
+    });
+    return new StepRunner(input, salt, started);
+  }
+
+  async pillar(): Promise<RenderedPillar> {
+    return (this.rendered ??= (await this.salt.next()) as RenderedPillar);
+  }
+
+  /** Applies the states, and keeps no layer. */
+  async apply(): Promise<{ done: StepDone; states: StateResult[] }> {
+    await this.pillar();
+    const commands = new CommandCache(this.input, this.salt.sandbox.checkpoints, this.started);
+    for (let answer: Record<string, unknown> = {}; ; ) {
+      this.salt.answer(answer);
+      const message = await this.salt.next();
+      if (message.type === 'done') return { done: message, states: this.salt.states };
+      if (message.type === 'command') answer = await commands.before(message);
+      if (message.type === 'command-done') answer = await commands.after(message.output);
+    }
+  }
+
+  /** Applies the states, and stores what they made. */
+  async record(): Promise<StepRecord> {
+    const { input, salt } = this;
+    const madeAt = Date.now();
+    const { done, states } = await this.apply();
+    const reads = hashReads(input, input.staged(), done.reads, (await this.pillar()).hashes);
+    const status = await salt.sandbox.exited;
+    input.session.signal.throwIfAborted();
+    if (status !== 0) throw new FailedError(`${input.recipe.name}: Salt exited with status ${status} after its last state`);
+    const changes = filterChanges(await salt.sandbox.changes(), done, input.recipe.keep);
+    await checkChanges(input, changes, done);
+    const layers = await writeStepLayers(input, changes, this.started);
+    const { asksForLatest, usesPackages, firstStart } = done;
+    return { reads, madeAt, asksForLatest, usesPackages, layers, firstStart, states };
+  }
+
+  close(): Promise<void> {
+    return this.salt.close();
+  }
+}

@@ -1,0 +1,45 @@
+import { Command, CommanderError } from 'commander';
+import { BakeError, MachineError, hasCode, messageOf } from '../errors.ts';
+import { version } from '../package.ts';
+import * as build from './build.ts';
+import { addCommonOptions, interrupted } from './common.ts';
+import * as images from './images.ts';
+
+const COMMANDS = [
+  build,
+  images,
+];
+
+const INTERRUPTED = 130;
+const WRONG_USAGE = 2;
+
+const program = new Command('bake')
+  .description('Build container images from Salt states.')
+  .version(version)
+  .exitOverride()
+  .configureHelp({ showGlobalOptions: true })
+  .showHelpAfterError('Add --help for usage.');
+addCommonOptions(program);
+for (const command of COMMANDS) command.register(program);
+
+function asBakeError(error: unknown): BakeError {
+  if (error instanceof BakeError) return error;
+  if (hasCode(error, 'ENOSPC', 'EDQUOT')) {
+    return new MachineError(`the disk is full: ${messageOf(error)}`, { hint: 'Free some space, as with `bake prune`.' });
+  }
+  const fromSystem = error instanceof Error && 'syscall' in error;
+  return new MachineError(error instanceof Error && !fromSystem ? (error.stack ?? error.message) : messageOf(error));
+}
+
+/** Prints an error once, and gives the exit status. */
+function report(error: unknown): number {
+  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : WRONG_USAGE;
+  const { message, hint, exitCode } = interrupted.aborted
+    ? { message: 'interrupted', hint: undefined, exitCode: INTERRUPTED }
+    : asBakeError(error);
+  if (program.opts().progress === 'json') console.error(JSON.stringify({ type: 'error', message, hint, exitCode }));
+  else console.error([/^.+:\d+:\d+: /.test(message) ? message : `bake: ${message}`, hint].filter(Boolean).join('\n'));
+  return exitCode;
+}
+
+program.parseAsync().catch((error: unknown) => (process.exitCode = report(error)));
