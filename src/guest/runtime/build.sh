@@ -14,7 +14,7 @@ cp -rL /usr/lib/python3.11 $out/lib/
 rm -rf $out/lib/python3.11/EXTERNALLY-MANAGED $out/lib/python3.11/sitecustomize.py $out/lib/python3.11/test
 
 install() {
-  PYTHONPATH=/tmp/build python3 /usr/share/python-wheels/pip-*.whl/pip install -q \
+  PYTHONPATH=/tmp/build python3 "$(echo /usr/share/python-wheels/pip-*.whl)/pip" install -q \
     --no-deps --require-hashes --no-build-isolation --no-compile "$@"
 }
 install --target /tmp/build -r "$(dirname "$1")/build.txt"
