@@ -40,7 +40,7 @@ export async function startBake(home: string) {
       writeFileSync(join(project, 'images/warm.yaml'), 'from: base\nsteps: [{sls_build: [warm]}]\n');
       writeFileSync(join(project, 'states/warm.sls'), 'warm: test.nop\n');
       await build(project, ['warm', '--no-cache']);
-      await build(project, ['base', '--push', '-t', tagOf('base')]);
+      await build(project, ['base', '--push', '--no-attest', '-t', tagOf('base')]);
       rmSync(join(store, 'caches'), { recursive: true, force: true });
       stored.record();
       pushed.record();
@@ -52,7 +52,7 @@ export async function startBake(home: string) {
     builder({ folder }: Project) {
       return {
         build: () => build(folder, ['bench']),
-        push: () => build(folder, ['bench', '--push', '-t', tagOf('bake')]),
+        push: () => build(folder, ['bench', '--push', '--no-attest', '-t', tagOf('bake')]),
         exportCache: () => build(folder, ['bench', '--cache-to', tagOf('cache')]),
         buildFromCache: () => build(folder, ['bench', '--cache-from', tagOf('cache')]),
       };

@@ -10,7 +10,7 @@ import { Baseline } from './baseline.ts';
 import { BASE_DOCKERFILE, MINION_CONFIG, plainDockerfile, tunedDockerfile } from './dockerfiles.ts';
 import type { Project } from './workloads.ts';
 
-const PACKAGES = 'docker.io,docker-cli,docker-buildx,ca-certificates,iptables';
+const PACKAGES = 'docker.io,docker-cli,docker-buildx,ca-certificates,iptables,mount';
 const SOCKET = '/srv/docker.sock';
 const PID_FILE = '/srv/docker.pid';
 const LENT = ['http_proxy', 'https_proxy', 'no_proxy'].filter((name) => process.env[name]);

@@ -71,7 +71,7 @@ export const CASES = {
     try {
       await bake.build(project.folder, ['bench', '-o', `oci:${scratch}/layout:a`]);
       const image = `${other.host}/bench:a`;
-      const push = ['bench', '--push', '-t', `${own.host}/bench:a`];
+      const push = ['bench', '--push', '--no-attest', '-t', `${own.host}/bench:a`];
       results.add('push', 'bake', await timed(() => bake.build(project.folder, push)));
       results.add('push', 'skopeo', await timed(() => skopeo(`oci:${scratch}/layout:a`, `docker://${image}`)));
       project.write('images/pulled.yaml', `from: ${image}\n`);
