@@ -1,6 +1,7 @@
+import { readContent } from '../oci/changes.ts';
 import { hexOf } from '../oci/digest.ts';
 import { readLimited } from '../oci/documents.ts';
-import { fromBytePath } from '../oci/entry.ts';
+import { fromBytePath, type Change } from '../oci/entry.ts';
 import type { Image, Layer } from '../oci/model.ts';
 import type { TarItem } from '../oci/tar/format.ts';
 import { parentOf } from '../oci/tar/path.ts';
@@ -27,7 +28,7 @@ function inventories(store: Store): Records<LayerInventory> {
 }
 
 /** Reads a layer's packages from its entries, and remembers them. Only the bodies of databases are read. */
-export async function takeInventory(
+async function takeInventory(
   store: Store,
   layer: Layer,
   items: Iterable<TarItem> | AsyncIterable<TarItem>,
@@ -43,6 +44,12 @@ export async function takeInventory(
   }
   inventories(store).put(hexOf(layer.diffId), inventory);
   return inventory;
+}
+
+/** Takes a new layer's inventory from the files that it was packed from, which saves unpacking it for an SBOM. */
+export async function noteLayer(store: Store, layer: Layer, changes: readonly Change[]): Promise<void> {
+  const items = changes.map((entry) => ({ entry, body: readContent(entry) }));
+  await takeInventory(store, layer, items);
 }
 
 async function inventoryOf(store: Store, layer: Layer): Promise<LayerInventory> {
