@@ -72,6 +72,9 @@ class StateWatcher:
         result = original(state, low, *args, **kwargs)
         outcome = "failed" if result["result"] is False else "changed" if result.get("changes") else "unchanged"
         self._channel.send("state-end", **name, outcome=outcome, milliseconds=round((time.monotonic() - started) * 1000))
+        warnings = result.get("warnings") or []
+        for warning in [warnings] if isinstance(warnings, str) else warnings:
+            self._channel.note(f"{name['id']}: {warning}")
         self.asks_for_latest |= _asks_for_latest(low)
         if low["fun"] not in NOT_MANAGING:
             self._note_managed([low["name"], *(result.get("changes", {}) if low["fun"] == "recurse" else ())])
