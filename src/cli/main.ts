@@ -4,9 +4,12 @@ import { version } from '../package.ts';
 import * as build from './build.ts';
 import { addCommonOptions, interrupted } from './common.ts';
 import * as images from './images.ts';
+import { addRootless } from './rootless.ts';
+import * as run from './run.ts';
 
 const COMMANDS = [
   build,
+  run,
   images,
 ];
 
@@ -19,6 +22,7 @@ const program = new Command('bake')
   .exitOverride()
   .configureHelp({ showGlobalOptions: true })
   .showHelpAfterError('Add --help for usage.');
+addRootless(program);
 addCommonOptions(program);
 for (const command of COMMANDS) command.register(program);
 
