@@ -3,13 +3,23 @@ import { BakeError, MachineError, hasCode, messageOf } from '../errors.ts';
 import { version } from '../package.ts';
 import * as build from './build.ts';
 import { addCommonOptions, interrupted } from './common.ts';
+import * as deploy from './deploy.ts';
+import * as destroy from './destroy.ts';
+import * as exec from './exec.ts';
 import * as images from './images.ts';
+import * as logs from './logs.ts';
 import { addRootless } from './rootless.ts';
 import * as run from './run.ts';
+import * as status from './status.ts';
 
 const COMMANDS = [
   build,
   run,
+  deploy,
+  status,
+  exec,
+  logs,
+  destroy,
   images,
 ];
 

@@ -1,0 +1,106 @@
+import { randomInt } from 'node:crypto';
+import { EventEmitter } from 'node:events';
+import { posix } from 'node:path';
+import { createInterface } from 'node:readline';
+import { text } from 'node:stream/consumers';
+import type Dockerode from 'dockerode';
+import { startExec } from '../../engine/docker/exec.ts';
+import type { Process } from '../../engine/engine.ts';
+import { FailedError } from '../../errors.ts';
+import { AGENT } from '../cluster/paths.ts';
+import { MASTER } from '../plan.ts';
+
+const PYTHON = '/opt/salt/bin/python';
+
+/** What a minion sent back for a job. */
+export interface JobReturn {
+  readonly value: unknown;
+  readonly code: number | null;
+}
+
+interface Requests {
+  publish: [{ jid: string; minions: string[]; function: string; kwargs: object }, null];
+  resolve: [{ target: string }, string[]];
+  /** Gives, by minion, the references that got a stand-in. */
+  prepare: [{ model: { master: string; minions: string[]; standIns: boolean } | null }, Record<string, string[]>];
+}
+
+type Message =
+  | { readonly request: number; readonly result?: unknown; readonly error?: string }
+  | ({ readonly jid: string } & JobReturn)
+  | { readonly started: string };
+
+/** The host's end of bake_guest/deploy/agent.py, which holds a Salt client on the master. */
+export class Agent {
+  /** Rejects when the agent is gone: every wait races it. */
+  readonly lost: Promise<never>;
+  private readonly messages = new EventEmitter().setMaxListeners(0);
+  private requests = 0;
+
+  private constructor(private readonly running: Process) {
+    createInterface({ input: running.stdout }).on('line', (line) => this.dispatch(line));
+    this.lost = Promise.all([running.exited, text(running.stderr)]).then(([status, stderr]) => {
+      const detail = stderr.trim().split('\n').slice(-5).join('\n');
+      throw new FailedError(`${MASTER}: the Salt client ended with status ${status}\n${detail}`.trim(), {
+        hint: 'See whether the master is running, with `bake status` and `bake logs`.',
+      });
+    });
+    this.lost.catch(() => undefined);
+  }
+
+  static async start(master: Dockerode.Container, signal: AbortSignal): Promise<Agent> {
+    const command = { args: [PYTHON, '-m', `${posix.basename(AGENT)}.agent`], workdir: posix.dirname(AGENT) };
+    return new Agent(await startExec(master, command, signal));
+  }
+
+  request<Name extends keyof Requests>(name: Name, args: Requests[Name][0]): Promise<Requests[Name][1]> {
+    const id = ++this.requests;
+    const answer = new Promise<Requests[Name][1]>((resolve, reject) => {
+      this.messages.once(`request ${id}`, ({ result, error }: { result: Requests[Name][1]; error?: string }) =>
+        error === undefined ? resolve(result) : reject(new FailedError(`${MASTER}: ${error.trim()}`)),
+      );
+    });
+    this.running.stdin.write(`${JSON.stringify({ id, do: name, with: args })}\n`);
+    return Promise.race([answer, this.lost]);
+  }
+
+  /** Sends a job to one minion. `returned` never settles if the minion does not answer. */
+  async publish(
+    minion: string,
+    name: string,
+    kwargs: object = {},
+  ): Promise<{ jid: string; returned: Promise<JobReturn> }> {
+    const jid = newJobId();
+    const returned = new Promise<JobReturn>((resolve) => this.messages.once(`job ${jid}`, resolve));
+    await this.request('publish', { jid, minions: [minion], function: name, kwargs });
+    return { jid, returned };
+  }
+
+  /** Settles when the minion next tells the master that it is up. */
+  started(minion: string): Promise<void> {
+    return new Promise((resolve) => this.messages.once(`started ${minion}`, resolve));
+  }
+
+  /** The agent ends with its input. */
+  close(): void {
+    this.running.stdin.end();
+  }
+
+  private dispatch(line: string): void {
+    // A module of the model's or Salt's may print.
+    if (!line.startsWith('{"')) return;
+    const message = JSON.parse(line) as Message;
+    if ('request' in message) this.messages.emit(`request ${message.request}`, message);
+    else if ('jid' in message) this.messages.emit(`job ${message.jid}`, message);
+    else this.messages.emit(`started ${message.started}`);
+  }
+}
+
+let lastJobId = 0n;
+
+/** Salt's form, a time to the microsecond. */
+function newJobId(): string {
+  const now = BigInt(new Date().toISOString().replace(/\D/g, '')) * 1000n + BigInt(randomInt(500));
+  lastJobId = now > lastJobId ? now : lastJobId + 1n;
+  return String(lastJobId);
+}

@@ -1,0 +1,66 @@
+import type { StateResult } from '../../progress/events.ts';
+import type { JobReturn } from './agent.ts';
+
+/** What came of one job on one node. */
+export interface Outcome {
+  /** Absent if it succeeded. */
+  readonly failure?: string | undefined;
+  readonly states?: readonly StateResult[];
+  readonly stdout?: string;
+  readonly stderr?: string;
+}
+
+interface SaltState {
+  readonly result?: boolean | null;
+  readonly comment?: unknown;
+  readonly changes?: Readonly<Record<string, unknown>> | null;
+  readonly duration?: number | string;
+  readonly __id__?: unknown;
+  readonly __sls__?: string | null;
+  readonly __run_num__?: number;
+}
+
+/** Reads the return itself, since Salt's return code is 0 for some failures. */
+export function outcomeOf(name: string, { value, code }: JobReturn): Outcome {
+  const isMapping = typeof value === 'object' && value !== null && !Array.isArray(value);
+  if (name.startsWith('state.') && isMapping) return statesOutcome(value as Record<string, SaltState>);
+  if (name === 'cmd.run_all' && isMapping) {
+    const { retcode, stdout, stderr } = value as { retcode: number; stdout: string; stderr: string };
+    return { failure: retcode === 0 ? undefined : `exited with status ${retcode}`, stdout, stderr };
+  }
+  // Render errors come as a list of texts, and an unknown function or an exception as one text.
+  const failed = Boolean(code) || !value || typeof value === 'string' || Array.isArray(value);
+  return failed ? { failure: textOf(value) } : {};
+}
+
+function statesOutcome(returned: Readonly<Record<string, SaltState>>): Outcome {
+  const ordered = Object.entries(returned).sort(
+    ([, one], [, other]) => (one.__run_num__ ?? 0) - (other.__run_num__ ?? 0),
+  );
+  const results = ordered.map(([key, state]) => ({ state, result: stateResult(key, state) }));
+  const failed = results.filter(({ result }) => result.outcome === 'failed');
+  const causes = failed.filter(({ state }) => !textOf(state.comment).startsWith('One or more requisite failed'));
+  const lines = (causes.length > 0 ? causes : failed).map(({ state, result }) => {
+    const detail = [state.comment, state.changes?.stderr].filter(Boolean).map(textOf).join('\n');
+    return `state ${result.id} (${result.function}${result.sls && `, in ${result.sls}`}) failed: ${detail}`;
+  });
+  return { failure: lines.length > 0 ? lines.join('\n') : undefined, states: results.map(({ result }) => result) };
+}
+
+/** The key is `module_|-id_|-name_|-function`. */
+function stateResult(key: string, state: SaltState): StateResult {
+  const parts = key.split('_|-');
+  const changed = Object.keys(state.changes ?? {}).length > 0;
+  return {
+    id: textOf(state.__id__ ?? parts[1] ?? key),
+    sls: state.__sls__ ?? '',
+    function: `${parts[0]}.${parts.at(-1)}`,
+    outcome: state.result === true || state.result === null ? (changed ? 'changed' : 'unchanged') : 'failed',
+    milliseconds: Math.round(parseFloat(String(state.duration)) || 0),
+  };
+}
+
+function textOf(value: unknown): string {
+  if (Array.isArray(value)) return value.map(textOf).join('\n');
+  return typeof value === 'string' ? value.trim() : JSON.stringify(value ?? null);
+}
