@@ -42,6 +42,7 @@ def configure(job: Job) -> dict[str, Any]:
         "pillar_roots": job["pillarRoots"],
         "pillarenv": job["pillarenv"],
         "fileserver_backend": ["roots"],
+        "disable_fileservers": ["azurefs", "gitfs", "hgfs", "minionfs", "s3fs", "svnfs"],
         # Sources do not change during a step.
         "fileserver_list_cache_time": 86400,
         "cachedir": f"{ROOT}/cache",

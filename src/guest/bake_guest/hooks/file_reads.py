@@ -67,7 +67,7 @@ def _prefixes_wanted(frame: Optional[FrameType]) -> list[str]:
             entries = [sources] if isinstance(sources, str) else sources
             names = [next(iter(entry)) if isinstance(entry, dict) else entry for entry in entries]
             return [salt.utils.url.parse(str(name))[0].strip("/") for name in names]
-        if file not in RELAYS and function not in LISTINGS:
+        if file not in RELAYS and function not in (*LISTINGS, "_channel_send"):
             break
         frame = frame.f_back
     return [""]

@@ -1,14 +1,15 @@
 """Records which parts of the pillar a step reads."""
 
 import copy
-import sys
 import threading
 from typing import Any
 
 import salt.utils.data
 import salt.utils.yamldumper
+import salt.version
 import yaml
 from salt.loader.lazy import LazyLoader
+from salt.utils.context import NamespacedDictWrapper
 
 from bake_guest.hooks import reads
 from bake_guest.hooks.wrap import Function, around
@@ -69,8 +70,13 @@ def install() -> None:
 
     # Salt copies the pillar for each loader. The copies are tracked too, so making one is no read.
     around(LazyLoader, "__init__")(_untracked)
-    optsdict = sys.modules.get("salt.utils.optsdict")
-    if optsdict:
+    # Nor is asking whether a copy is empty, which would otherwise count its keys.
+    NamespacedDictWrapper.__bool__ = lambda wrapper: bool(wrapper._dict())
+    if salt.version.__version_info__[0] >= 3008:
+        from salt.utils import optsdict
+
+        optsdict.DictProxy.__bool__ = lambda proxy: bool(proxy._target)
+        optsdict.OptsDict.__bool__ = lambda opts: "id" in opts or len(opts) > 0
         around(optsdict.DictProxy, "__init__")(_untracked)
         around(optsdict.DictProxy, "_ensure_copied")(_untracked)
 

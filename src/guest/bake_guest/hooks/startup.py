@@ -2,6 +2,7 @@
 
 import ctypes.util
 import importlib
+import os
 import sys
 import warnings
 from importlib.machinery import ModuleSpec
@@ -46,6 +47,8 @@ class Deferrer:
 
 def prepare_imports() -> None:
     warnings.simplefilter("ignore")
+    # Salt syncs each file that it caches. Nothing of a build has to outlast a crash until the host stores it.
+    os.fsync = lambda _fd: None
     find_library = ctypes.util.find_library
     # The stock search asks the image's ldconfig, which knows another libcrypto or none.
     bundled = {"crypto": f"{paths.RUNTIME}/lib/libcrypto.so.3"}
