@@ -9,7 +9,7 @@ export interface Bootstrap {
 }
 
 /** Raise it when a bootstrapped base would hold something else. */
-const FORMAT = 1;
+const FORMAT = 2;
 
 export function bootstrapRecipe(session: Session, { suite, mirror }: Bootstrap, platform: Platform): LayerRecipe {
   return {

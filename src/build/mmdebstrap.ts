@@ -23,6 +23,8 @@ const LEFT_OUT = /^(etc\/(resolv\.conf|hostname)$|dev\/|$)/;
 function mmdebstrapArguments({ suite, mirror }: Bootstrap, platform: Platform): string[] {
   return [
     '--variant=essential',
+    // Without it, Debian 12 installs all of Perl to merge /usr: a quarter of the base.
+    '--hook-dir=/usr/share/mmdebstrap/hooks/maybe-merged-usr',
     '--include=apt,tzdata,ca-certificates',
     `--architectures=${platform.architecture}`,
     '--format=tar',

@@ -12,7 +12,7 @@ from typing import Any, Optional
 from bake_guest import paths
 
 # Salt imports these at start-up, for a third of its time, and a masterless run rarely calls them.
-DEFERRED = ("salt.channel.client", "salt.crypt", "salt.utils.http", "salt.utils.event", "salt.minion")
+DEFERRED = ("salt.channel.client", "salt.client", "salt.crypt", "salt.utils.http", "salt.utils.event", "salt.minion")
 
 
 class DeferredModule(ModuleType):
