@@ -11,4 +11,4 @@ config:
   cmd: [salt-minion]
   healthcheck: {test: [salt-health, minion], interval: 5s, timeout: 10s, start_period: 2m, retries: 3}
 tests:
-  - {name: runs a function, run: salt-call --local test.ping, stdout: 'True'}
+  - {name: runs a function, run: salt-call --local test.ping, stdout: 'True', start: false}

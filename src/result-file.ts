@@ -8,6 +8,6 @@ export function writeResultFile(file: string, content: string): void {
     mkdirSync(dirname(file), { recursive: true });
     writeFileSync(file, content);
   } catch (cause) {
-    throw new UsageError(`cannot write ${file}: ${messageOf(cause)}`, { hint: 'Name a file that you can write.', cause });
+    throw new UsageError(`cannot write ${file}: ${messageOf(cause)}`, { hint: 'Name a writable file.', cause });
   }
 }

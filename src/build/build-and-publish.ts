@@ -1,6 +1,5 @@
-import { UsageError } from '../errors.ts';
 import { checkPublishOptions, publish, type PublishOptions } from '../publish/publish.ts';
-import { listRecipes } from '../recipe/load.ts';
+import { namedOrAll } from '../recipe/load.ts';
 import type { Recipe } from '../recipe/recipe.ts';
 import { buildRecipes, repairingDamage } from './build.ts';
 import type { BuildOptions, BuiltImage } from './options.ts';
@@ -9,12 +8,7 @@ import { withSession } from './session.ts';
 /** Builds the named recipes, or all of the project's, and sends them where the options say. */
 export function build(names: readonly (string | Recipe)[], options: BuildOptions & PublishOptions = {}): Promise<BuiltImage[]> {
   return withSession(options, (session) => {
-    const wanted = names.length > 0 ? [...new Set(names)] : listRecipes(session.project);
-    if (wanted.length === 0) {
-      throw new UsageError('this project has no recipes in images/', {
-        hint: 'Name a shipped one, as in `bake build salt-master`, or start a project with `bake init`.',
-      });
-    }
+    const wanted = namedOrAll(session.project, names);
     checkPublishOptions(options, wanted.map((item) => (typeof item === 'string' ? item : item.name)));
     return repairingDamage(session, async () => {
       const built = await buildRecipes(session, wanted);

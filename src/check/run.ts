@@ -77,7 +77,7 @@ async function attempt(
       sleep(seconds * 1000, undefined, { signal: signal ? AbortSignal.any([signal, over.signal]) : over.signal }),
       execute(['/bin/sh', '-c', check.run], over.signal),
     ]);
-    if (!output) return { failure: `still running after ${seconds} s` };
+    if (!output) return { failure: `still running, or holding its output open, after ${seconds} s` };
     return { failure: failureOf(check, output), stdout: output.stdout, stderr: output.stderr };
   } finally {
     over.abort();

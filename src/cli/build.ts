@@ -18,9 +18,13 @@ export function register(program: Command): void {
     .command('build')
     .description('build recipes, parents first')
     .argument('[names...]', "recipes (default: all of the project's)")
+    .option('--report <file.html>', 'write a page with the timeline, cache hits and layer sizes')
     .addHelpText('after', EXAMPLES);
-  addPublishOptions(addBuildOptions(command)).action(async (names: string[]) => {
+  addPublishOptions(addBuildOptions(command)).action(async (names: string[], { report }: { report?: string }) => {
     const { build } = await import('../build/build-and-publish.ts');
-    printBuilt(await build(names, { ...buildOptions(command), ...publishOptions(command) }));
+    const options = { ...buildOptions(command), ...publishOptions(command) };
+    if (!report) return printBuilt(await build(names, options));
+    const { withReport } = await import('../report/report.ts');
+    printBuilt(await withReport(report, options, (observed) => build(names, observed)));
   });
 }

@@ -3,24 +3,38 @@ import { BakeError, MachineError, hasCode, messageOf } from '../errors.ts';
 import { version } from '../package.ts';
 import * as build from './build.ts';
 import { addCommonOptions, interrupted } from './common.ts';
+import * as completion from './completion.ts';
 import * as deploy from './deploy.ts';
 import * as destroy from './destroy.ts';
+import * as diff from './diff.ts';
+import * as doctor from './doctor.ts';
 import * as exec from './exec.ts';
 import * as images from './images.ts';
+import * as init from './init.ts';
+import * as inspect from './inspect.ts';
 import * as logs from './logs.ts';
 import { addRootless } from './rootless.ts';
 import * as run from './run.ts';
+import * as schema from './schema.ts';
 import * as status from './status.ts';
+import * as test from './test.ts';
 
 const COMMANDS = [
   build,
   run,
+  test,
   deploy,
   status,
   exec,
   logs,
   destroy,
   images,
+  inspect,
+  diff,
+  init,
+  schema,
+  doctor,
+  completion,
 ];
 
 const INTERRUPTED = 130;

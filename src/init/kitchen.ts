@@ -97,7 +97,8 @@ function fromSuite(source: Source, provisioner: Provisioner, name: string): Omit
   if (Object.keys(files).length > 0) pillarRoots.unshift(`${name}.pillar`);
 
   const formulas: Record<string, object> = { [provisioner.formula ?? name]: { path: '..' } };
-  for (const [index, { name: formula, path, repo, source: git, branch }] of (provisioner.dependencies ?? []).entries()) {
+  const dependencies = provisioner.dependencies ?? [];
+  for (const [index, { name: formula, path, repo, source: git, branch }] of dependencies.entries()) {
     if (path) formulas[formula] = { path: join('..', inProject(['dependencies', index, 'path'], path, 'folder')) };
     else if (repo === 'git' && git) formulas[formula] = { git, ...(branch && { rev: branch }) };
     else notes.push(`${name}: the dependency ${formula} is not from git or a folder: add it to \`formulas\`.`);

@@ -12,9 +12,8 @@ export function fromFormula(project: string, given: string | undefined): Draft |
   if (!has('FORMULA') && !has('pillar.example') && !project.endsWith('-formula')) return undefined;
   const metadata = has('FORMULA') ? readFileSync(join(project, 'FORMULA'), 'utf8') : '';
   const states = statesIn(project);
-  const formula = [/^top_level_dir: *['"]?([\w.-]+)/m.exec(metadata)?.[1], basename(project, '-formula'), ...states].find(
-    (candidate) => candidate !== undefined && states.includes(candidate),
-  );
+  const declared = /^top_level_dir: *['"]?([\w.-]+)/m.exec(metadata)?.[1] ?? '';
+  const formula = [declared, basename(project, '-formula'), ...states].find((state) => states.includes(state));
   if (formula === undefined) return undefined;
   const name = given ?? nameFrom(formula);
   const recipe = recipeText({
@@ -46,7 +45,7 @@ export function fromStateTree(project: string, name = nameFrom(basename(project)
     origin: `the state tree in ${tree}/`,
     recipes: [name],
     files: { [`images/${name}.yaml`]: recipe },
-    notes: hasTop(tree) ? [`top.sls is matched against the minion id ${name}. To change it, set the grain \`id\`.`] : [],
+    notes: hasTop(tree) ? [`top.sls sees the minion id ${name}. To change it, set the grain \`id\`.`] : [],
   };
 }
 

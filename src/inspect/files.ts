@@ -4,19 +4,13 @@ import { squash } from '../oci/changes.ts';
 import type { Entry } from '../oci/entry.ts';
 import { readLayer } from '../oci/layer.ts';
 import type { Layer } from '../oci/model.ts';
-import { listsPackages, packagesIn, type Package } from './packages.ts';
 
 /** A path of an image. A hard link shows as the file that it shares. */
 export interface ImageFile extends Entry {
   readonly hash?: string;
-  /** What the file says is installed, if it is a package manager's. */
-  readonly packages?: readonly Package[];
 }
 
-/** A package list larger than this is not read, so that memory stays bounded. */
-const LARGEST_PACKAGE_LIST = 32 * 1024 * 1024;
-
-/** Gives a function from layers to the files that show through them. It reads a layer once, however often it is given. */
+/** Gives a function from layers to the files that show through them. It reads each layer once. */
 export function fileReader(blobs: Blobs, signal: AbortSignal): (layers: readonly Layer[]) => Promise<ImageFile[]> {
   const listings = new Map<string, ImageFile[]>();
   return async (layers) => {
@@ -27,7 +21,8 @@ export function fileReader(blobs: Blobs, signal: AbortSignal): (layers: readonly
       listings.set(layer.diffId, listing);
       sets.push(
         listing.map((entry) => {
-          const file = entry.type === 'hardlink' ? { ...(known.get(entry.link ?? '') ?? entry), path: entry.path } : entry;
+          const shared = entry.type === 'hardlink' ? known.get(entry.link ?? '') : undefined;
+          const file = shared ? { ...shared, path: entry.path } : entry;
           known.set(file.path, file);
           return file;
         }),
@@ -45,14 +40,11 @@ async function list(blobs: Blobs, layer: Layer, signal: AbortSignal): Promise<Im
       continue;
     }
     const hash = createHash('sha256');
-    const kept: Buffer[] | undefined = listsPackages(entry.path) && entry.size <= LARGEST_PACKAGE_LIST ? [] : undefined;
     for await (const chunk of body) {
       signal.throwIfAborted();
       hash.update(chunk);
-      kept?.push(Buffer.from(chunk));
     }
-    const packages = kept && packagesIn(entry.path, Buffer.concat(kept).toString());
-    files.push({ ...entry, hash: hash.digest('hex'), packages });
+    files.push({ ...entry, hash: hash.digest('hex') });
   }
   return files;
 }

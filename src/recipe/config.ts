@@ -35,7 +35,7 @@ const healthcheck = z.strictObject({
   interval: z.optional(duration),
   timeout: z.optional(duration),
   start_period: z.optional(duration),
-  retries: z.optional(z.int().check(z.minimum(0))),
+  retries: z.optional(textMatching(/^\d{1,9}$/, 'must be a whole number')),
 });
 
 export const configSchema = z.partial(
@@ -90,7 +90,7 @@ function healthcheckOf(check: z.output<typeof healthcheck> | string): Healthchec
     Interval: nanoseconds(check.interval),
     Timeout: nanoseconds(check.timeout),
     StartPeriod: nanoseconds(check.start_period),
-    Retries: check.retries,
+    Retries: check.retries === undefined ? undefined : Number(check.retries),
   });
 }
 

@@ -19,7 +19,14 @@ const DEFAULT_STEP = {
 
 export function baseOf(source: Source, from: RecipeData['from'], loadParent: (name: string) => Recipe): Base {
   if (typeof from !== 'string') return { kind: 'bootstrap', suite: from.suite ?? 'bookworm', mirror: from.mirror };
-  if (!/[:/@]/.test(from)) return { kind: 'recipe', recipe: loadParent(from) };
+  return isRecipeName(from) ? { kind: 'recipe', recipe: loadParent(from) } : imageBaseOf(source, from);
+}
+
+export function isRecipeName(from: string): boolean {
+  return !/[:/@]/.test(from);
+}
+
+export function imageBaseOf(source: Source, from: string): Exclude<Base, { kind: 'recipe' | 'bootstrap' }> {
   const [, transport, rest = from] = /^(oci|oci-archive|docker-daemon):(.*)$/s.exec(from) ?? [];
   if (rest === '') throw source.error(['from'], `nothing follows "${from}"`, 'Name the image after the colon.');
   if (transport === 'oci-archive') return { kind: transport, file: source.existing(['from'], rest, 'file') };

@@ -28,7 +28,8 @@ export async function resolveFormula(
   formula: Formula,
   options: FormulaOptions = {},
 ): Promise<ResolvedFormula> {
-  const original: ResolvedFormula = 'git' in formula ? await fetched(store, formula, options) : { folder: formula.path };
+  const original: ResolvedFormula =
+    'git' in formula ? await fetched(store, formula, options) : { folder: formula.path };
   const patches = formula.patches.flatMap(patchFiles);
   if (patches.length === 0) return original;
 

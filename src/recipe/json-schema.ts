@@ -1,7 +1,8 @@
 import * as z from 'zod/mini';
+import { scenarioSchema } from '../deploy/scenario/schema.ts';
 import { recipeSchema } from './schema.ts';
 
-const SCHEMAS = { recipe: recipeSchema };
+const SCHEMAS = { recipe: recipeSchema, scenario: scenarioSchema };
 
 export type SchemaName = keyof typeof SCHEMAS;
 

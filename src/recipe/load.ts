@@ -51,6 +51,15 @@ export function listRecipes(project: string): string[] {
   }
 }
 
+/** The names that a command was given, or else all of the project's. */
+export function namedOrAll<Name>(project: string, names: readonly Name[]): (Name | string)[] {
+  const wanted = names.length > 0 ? [...new Set(names)] : listRecipes(project);
+  if (wanted.length > 0) return wanted;
+  throw new UsageError('this project has no recipes in images/', {
+    hint: 'Name a shipped one, as in `bake build salt-master`, or start a project with `bake init`.',
+  });
+}
+
 function load(found: Found, source: Source, children: readonly Found[]): Recipe {
   const data = source.check(recipeSchema);
   const from = baseOf(source, data.from, (name) => loadParent(name, source, [...children, found], found));

@@ -1,5 +1,5 @@
 import { Composer, Lexer, LineCounter, Parser, isAlias, isMap, isScalar, isSeq } from 'yaml';
-import type { CST, ParsedNode } from 'yaml';
+import type { CST, ParsedNode, YAMLError } from 'yaml';
 import { UsageError } from '../errors.ts';
 import { isMergeKey, type MapEntry, type Place, type ScalarNode, type TreeNode } from './tree.ts';
 
@@ -33,10 +33,7 @@ export function parseYaml(written: string, label: string): TreeNode {
   const composer = new Composer({ schema: 'core', uniqueKeys: false, resolveKnownTags: false, merge: false });
   const [document, second] = composer.compose(limitedTokens(text, locate), true, text.length);
   const error = document?.errors[0];
-  if (error) {
-    const hint = error.code === 'TAB_AS_INDENT' ? 'Indent with spaces.' : 'Check the indentation and quotes there.';
-    throw located(locate(error.pos[0]), error.message, hint);
-  }
+  if (error) throw syntaxError(error, text, locate);
   if (second?.contents && !(isScalar(second.contents) && second.contents.source === '')) {
     throw located(locate(second.range[0]), 'a second YAML document', 'Keep one document in a file.');
   }
@@ -49,6 +46,17 @@ export function located(place: Place, message: string, hint?: string): UsageErro
 
 export function tooLarge(label: string): UsageError {
   return located(`${label}:1:1`, 'larger than the limit of 1 MiB', SPLIT_HINT);
+}
+
+/** Names what pasted text often brings along, since the parser's own words for it mislead. */
+function syntaxError({ code, message, pos: [offset] }: YAMLError, text: string, locate: Locate): UsageError {
+  const start = text.slice(0, offset).lastIndexOf('\n') + 1;
+  const [line = ''] = text.slice(start).split('\n', 1);
+  const space = line.indexOf('\u00A0');
+  if (space >= 0) return located(locate(start + space), 'a no-break space', 'Use an ordinary space.');
+  if (line.startsWith('```')) return located(locate(start), 'a Markdown code fence', 'Remove the line.');
+  const hint = code === 'TAB_AS_INDENT' ? 'Indent with spaces.' : 'Check the indentation and quotes there.';
+  return located(locate(offset), message, hint);
 }
 
 function tooDeep(place: Place): UsageError {
@@ -114,7 +122,7 @@ class TreeBuilder {
     }
     const target = this.anchors.get(anchor);
     if (!target) {
-      throw located(place, 'this alias names no finished anchor', 'Define it above, or quote text that starts with "*".');
+      throw located(place, 'this alias names no finished anchor', 'Define it above, or quote the text.');
     }
     this.countAll(target, place, depth);
     return target;
@@ -141,6 +149,7 @@ function entryOf(key: TreeNode, value: TreeNode, seen: Map<string, Place>): MapE
   if (key.kind !== 'scalar') {
     throw located(key.place, 'a key must be a single value', 'Quote text that starts with "{". Jinja is not run here.');
   }
+  if (key.plain && key.text.startsWith('\u00A0')) throw located(key.place, 'a no-break space', 'Indent with spaces.');
   const first = seen.get(key.text);
   if (first) throw located(key.place, `duplicate key ${JSON.stringify(key.text)}`, `It is also at ${first}. Keep one.`);
   seen.set(key.text, key.place);

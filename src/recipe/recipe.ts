@@ -41,6 +41,8 @@ export interface Check {
   readonly stdout?: string | undefined;
   /** Seconds for which it is tried again, while services come up. */
   readonly timeout?: number | undefined;
+  /** False runs a recipe's test without the image's own command. */
+  readonly start?: boolean | undefined;
 }
 
 /** A checked recipe, with absolute paths and its parents loaded. */

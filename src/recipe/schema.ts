@@ -25,9 +25,12 @@ const stepOptions = {
   timeout: z.optional(timeout),
 };
 
+const BARE_STEPS = ['virtual_init', 'highstate'] as const;
+
 const step = z.union(
   [
-    z.pipe(z.string(), z.enum(['virtual_init', 'highstate'])),
+    // As text first, so that a mapping's error is told by the next branch.
+    z.pipe(z.string().register(z.globalRegistry, { enum: BARE_STEPS }), z.enum(BARE_STEPS)),
     z
       .strictObject({
         sls_build: z.optional(z.union([mods, z.strictObject({ mods, ...stepOptions })])),
@@ -68,6 +71,8 @@ const salt = z.strictObject({
   ),
 });
 
+const check = z.strictObject({ ...checkFields, start: z.optional(flag) });
+
 export const recipeSchema = z.strictObject({
   from: described('A recipe, an image reference, or a Debian suite to bootstrap.', z.union([filled, bootstrap])),
   salt: described('The Salt that runs the build.', z.nullish(salt)),
@@ -81,7 +86,7 @@ export const recipeSchema = z.strictObject({
   init: described('Whether the entrypoint starts and supervises the enabled services.', z.optional(flag)),
   config: described("How a container runs. A key replaces the parent's, and [] clears it.", z.nullish(configSchema)),
   keep: described('Paths that may hold a secret or a generated key.', z.nullish(z.array(absolutePath))),
-  tests: described('Commands that `bake test` runs in the image.', z.nullish(z.array(z.strictObject(checkFields)))),
+  tests: described('Commands that `bake test` runs in the image.', z.nullish(z.array(check))),
 });
 
 export type RecipeData = z.output<typeof recipeSchema>;

@@ -49,7 +49,7 @@ export class Source {
   /** Resolves a path that the file gives at `at`, which must exist. */
   existing(at: KeyPath, written: string, kind: 'file' | 'folder' | 'file or folder'): string {
     const path = resolve(dirname(this.file), written);
-    const hint = `Paths are relative to ${labelOf(this.file)}.`;
+    const hint = `Paths start from ${labelOf(dirname(this.file))}.`;
     let stats;
     try {
       stats = statSync(path);

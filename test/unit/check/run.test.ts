@@ -28,7 +28,7 @@ test('it fails at its deadline, or at once if nothing is starting', async () => 
 
 test('a command that hangs is given up, and an interruption is no test result', async () => {
   const hanging = target(() => new Promise(() => {}));
-  expect((await runCheck({ ...check, timeout: 0.05 }, hanging)).failure).toBe('still running after 0.05 s');
+  expect((await runCheck({ ...check, timeout: 0.05 }, hanging)).failure).toMatch(/^still running.* 0.05 s$/);
   await expect(runCheck(check, { ...hanging, signal: AbortSignal.timeout(10) })).rejects.toThrow('aborted');
 });
 

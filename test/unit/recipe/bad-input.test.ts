@@ -47,6 +47,9 @@ test.each([
   ['file_roots: [., ../none]', `2:17: folder ${project}/none does not exist`],
   ['pillar_roots: [../file]', `2:16: ${project}/file is not a folder`],
   ['pillar_files: [.]', `2:16: ${project}/images is not a file`],
+  ['pillar:\n\u00A0\u00A0a: 1', '3:1: a no-break space'],
+  ['init:\u00A0true\nsteps: []', '2:6: a no-break space'],
+  ['```\n', '2:1: a Markdown code fence'],
   ['---\nsteps: []', '2:1: a second YAML document'],
 ])('%j', (text, message) => {
   expect(() => loadFile(`from: debian:12\n${text}`)).toThrow(`${join(project, 'images/x.yaml')}:${message}`);
@@ -72,7 +75,8 @@ test('a byte order mark, CRLF and UTF-16 change nothing', () => {
 });
 
 test('any edit of a recipe either loads or is refused with its place', () => {
-  const recipe = 'from: a:1\npillar: &p {a: [1, "b"]}\nsteps:\n  - sls_build: {mods: [a], pillar: *p}\nconfig: {env: {A: b}}\n';
+  const recipe =
+    'from: a:1\npillar: &p {a: [1, "b"]}\nsteps:\n  - sls_build: {mods: [a], pillar: *p}\nconfig: {env: {A: b}}\n';
   const piece = fc.constantFrom(...'{}[]:,-?&*!|>"\'#%@\t\n \\0', '<<: ', '*p', '\n---\n', '!!', '\n  ', '');
   const edit = fc.tuple(fc.nat(recipe.length), fc.nat(3), piece);
   const property = fc.property(fc.array(edit, { minLength: 1, maxLength: 4 }), (edits) => {
