@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { needsNamespace } from '../rootless/needed.ts';
 
 /** These start no native container, and touch no file of one. */
-const UNPRIVILEGED = ['images', 'init', 'completion', 'complete', 'status', 'exec', 'logs', 'destroy'];
+const UNPRIVILEGED = ['images', 'init', 'schema', 'completion', 'complete', 'status', 'exec', 'logs', 'destroy'];
 
 /** For a user who is not root, moves the command into a user namespace before it does anything. */
 export function addRootless(program: Command): void {

@@ -1,7 +1,15 @@
 // The library's functions that start containers or remove their files, as src/index.ts exports them.
 import { build as buildHere } from '../build/build-and-publish.ts';
+import { test as testHere } from '../check/test.ts';
+import { doctor as doctorHere } from '../doctor/doctor.ts';
+import { diff as diffHere } from '../inspect/diff.ts';
+import { inspect as inspectHere } from '../inspect/inspect.ts';
 import { runImage } from '../run/run.ts';
 import { rootless } from './library.ts';
 
 export const build = rootless('build', 1, buildHere);
 export const run = rootless('run', 1, runImage);
+export const test = rootless('test', 1, testHere);
+export const inspect = rootless('inspect', 1, inspectHere);
+export const diff = rootless('diff', 2, diffHere);
+export const doctor = rootless('doctor', 0, doctorHere);
