@@ -7,21 +7,15 @@ bake-init-python:
     - name: python3
     - install_recommends: false
 
-{% for file in salt['file.readdir'](source) | sort if file.endswith('.py') %}
-{{ library }}/bake_services/{{ file }}:
-  file.managed:
-    - source: {{ source }}/{{ file }}
-    - mode: '0644'
-    - makedirs: true
-    - dir_mode: '0755'
-    - onchanges_in:
-      - cmd: bake-init-compiled
-{% endfor %}
-
-# By hash, because an image's file times may be clamped.
-bake-init-compiled:
+# Compiled by hash, because an image's file times may be clamped.
+bake-init-library:
   cmd.run:
-    - name: /usr/bin/python3 -I -B -m compileall -q -f --invalidation-mode checked-hash {{ library }}
+    - name: |
+        set -e
+        rm -rf {{ library }}/bake_services
+        install -D -m 644 -t {{ library }}/bake_services {{ source }}/*.py
+        /usr/bin/python3 -I -B -m compileall -q --invalidation-mode checked-hash {{ library }}
+    - unless: diff -r -x __pycache__ {{ source }} {{ library }}/bake_services
     - require:
       - pkg: bake-init-python
 

@@ -14,6 +14,8 @@ from .errors import ServiceError
 from .unit import Unit
 
 FIRST_SOCKET = 3
+# Units reload with it and do not depend on procps, which every machine has and small images lack.
+KILL = ("kill", "/bin/kill", "/usr/bin/kill")
 DEFAULT_OPEN_FILES = "1024:524288"
 
 
@@ -148,6 +150,8 @@ def spawn(unit: Unit, key: str, command: Command, extra: dict[str, str], output:
         if not as_root:
             _become_owner(unit)
         _enter_folder(unit)
+        if command.program in KILL and not os.path.exists("/bin/kill"):
+            os.execve("/bin/sh", ["sh", "-c", 'kill "$@"', *arguments], variables)
         os.execvpe(command.program, arguments, variables)
     except (OSError, ServiceError, ValueError) as error:
         os.write(2, os.fsencode(f"cannot run {command.program}: {error}\n"))
