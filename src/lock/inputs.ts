@@ -18,7 +18,7 @@ export interface Inputs {
 }
 
 /** The first ancestor first. */
-function lineage(recipe: Recipe): Recipe[] {
+export function lineage(recipe: Recipe): Recipe[] {
   return [...(recipe.from.kind === 'recipe' ? lineage(recipe.from.recipe) : []), recipe];
 }
 

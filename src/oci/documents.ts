@@ -42,8 +42,8 @@ function defineSchemas() /* eslint-disable-line @typescript-eslint/explicit-func
   const duration = optional(z.number());
   return {
     index: z.looseObject({ manifests: optional(z.array(descriptor).check(z.maxLength(MAX_INDEX_ENTRIES))) }),
+    artifact: z.object({ config: descriptor }),
     manifest: z.object({
-      artifactType: optional(text),
       config: descriptor,
       layers: optional(z.array(descriptor).check(z.maxLength(MAX_LAYERS))),
     }),
