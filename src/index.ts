@@ -25,3 +25,4 @@ export type { Inspection } from './inspect/inspect.ts';
 export { jsonSchema } from './recipe/json-schema.ts';
 export { listRecipes, loadRecipe, recipeFromText } from './recipe/load.ts';
 export { withReport } from './report/report.ts';
+export type { PipelineOptions } from './build/build-and-publish.ts';

@@ -12,6 +12,7 @@ import * as exec from './exec.ts';
 import * as images from './images.ts';
 import * as init from './init.ts';
 import * as inspect from './inspect.ts';
+import * as lock from './lock.ts';
 import * as logs from './logs.ts';
 import { addRootless } from './rootless.ts';
 import * as run from './run.ts';
@@ -35,6 +36,7 @@ const COMMANDS = [
   schema,
   doctor,
   completion,
+  lock,
 ];
 
 const INTERRUPTED = 130;

@@ -19,7 +19,7 @@ export type Pins = z.output<typeof pinsSchema>;
 /** By recipe, then by platform. */
 export type Lock = z.output<typeof lockSchema>['recipes'];
 
-export function lockPath(project = '.'): string {
+export function lockPath(project: string): string {
   return resolve(project, 'bake.lock');
 }
 

@@ -1,9 +1,9 @@
-import { wantedRecipes } from '../build/build-and-publish.ts';
 import { buildRecipes } from '../build/build.ts';
 import type { BuildOptions } from '../build/options.ts';
 import { withSession } from '../build/session.ts';
 import { formatPlatform } from '../oci/manifest.ts';
 import { writing } from '../publish/outputs.ts';
+import { namedOrAll } from '../recipe/load.ts';
 import { lockPath, readLock, writeLock, type Lock } from './lock-file.ts';
 import { pinsOf } from './pins.ts';
 
@@ -15,7 +15,7 @@ export function lock(names: readonly string[], options: BuildOptions = {}): Prom
   return withSession(options, async (session) => {
     const file = lockPath(session.project);
     readLock(file); // A broken file fails now, and not after the build.
-    const images = await buildRecipes(session, wantedRecipes(session, names));
+    const images = await buildRecipes(session, namedOrAll(session.project, names));
     const pins = await Promise.all(images.map((built) => pinsOf(session, built)));
     return session.store.exclusively(`lock ${file}`, session.signal, async () => {
       const recipes = readLock(file) ?? {};

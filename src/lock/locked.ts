@@ -1,8 +1,10 @@
+import { buildRecipes } from '../build/build.ts';
 import type { BuiltImage } from '../build/options.ts';
+import type { Session } from '../build/session.ts';
 import { FailedError, UsageError } from '../errors.ts';
 import { formatPlatform } from '../oci/manifest.ts';
 import { hostPlatform, type Platform } from '../oci/model.ts';
-import type { TransferSession } from '../publish/release.ts';
+import { loadRecipe } from '../recipe/load.ts';
 import type { Recipe } from '../recipe/recipe.ts';
 import { inputsOf } from './inputs.ts';
 import { lockPath, readLock, type Lock, type Pins } from './lock-file.ts';
@@ -25,23 +27,22 @@ function refuseDrift(name: string, drift: readonly string[]): void {
   });
 }
 
-/** Runs `build`, and fails unless its images match the lock. A moved base or formula fails before any step. */
-export async function buildLocked(
-  session: TransferSession,
-  recipes: readonly Recipe[],
-  build: () => Promise<BuiltImage[]>,
-): Promise<BuiltImage[]> {
-  const { project, platforms, refresh } = session.options;
+/** Builds, and fails unless the images match the lock. A moved base or formula fails before any step runs. */
+export async function buildLocked(session: Session, wanted: readonly (string | Recipe)[]): Promise<BuiltImage[]> {
+  const { project, options } = session;
+  const { platforms, refresh } = options;
   const lock = readLock(lockPath(project));
-  if (!lock)
+  if (!lock) {
     throw new UsageError(`--locked needs ${lockPath(project)}`, { hint: 'Run `bake lock`, and commit the file.' });
-  for (const recipe of recipes) {
+  }
+  for (const item of wanted) {
+    const recipe = typeof item === 'string' ? loadRecipe(project, item, options) : item;
     for (const platform of platforms?.length ? platforms : [hostPlatform()]) {
       const locked = lockedPins(lock, recipe.name, platform);
       refuseDrift(recipe.name, driftBetween(locked, inputPins(await inputsOf(session, recipe, platform, refresh))));
     }
   }
-  const images = await build();
+  const images = await buildRecipes(session, wanted);
   for (const built of images) {
     const { name } = built.recipe;
     refuseDrift(name, driftBetween(lockedPins(lock, name, built.image.platform), await pinsOf(session, built)));

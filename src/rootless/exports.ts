@@ -5,6 +5,7 @@ import { doctor as doctorHere } from '../doctor/doctor.ts';
 import { diff as diffHere } from '../inspect/diff.ts';
 import { inspect as inspectHere } from '../inspect/inspect.ts';
 import { runImage } from '../run/run.ts';
+import { lock as lockHere } from '../lock/lock.ts';
 import { rootless } from './library.ts';
 
 export const build = rootless('build', 1, buildHere);
@@ -13,3 +14,4 @@ export const test = rootless('test', 1, testHere);
 export const inspect = rootless('inspect', 1, inspectHere);
 export const diff = rootless('diff', 2, diffHere);
 export const doctor = rootless('doctor', 0, doctorHere);
+export const lock = rootless('lock', 1, lockHere);

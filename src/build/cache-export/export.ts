@@ -65,6 +65,8 @@ export async function exportCache(
     layers: uniqueBlobs(layersOf(document)).map(plainDescriptor),
   });
   for (const place of places) {
-    await task(session.report, { subject: 'cache', task: `export to ${place.text}` }, () => writePlace(session, place, root));
+    await task(session.report, { subject: 'cache', task: `export to ${place.text}` }, () =>
+      writePlace(session, place, root),
+    );
   }
 }

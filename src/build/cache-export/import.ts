@@ -36,7 +36,8 @@ async function importFrom(session: Session, source: BlobSource, root: Descriptor
   // A time in the future would never expire, and would outlast --refresh.
   const past = (madeAt: number): number => Math.min(madeAt, started - 1);
   for (const { key, layer, madeAt } of wanted.made) madeLayers(store).put(key, { layer, madeAt: past(madeAt) });
-  for (const { key, ...record } of wanted.steps) saveRecord(store, key, { ...record, madeAt: past(record.madeAt), states: [] });
+  for (const { key, ...record } of wanted.steps)
+    saveRecord(store, key, { ...record, madeAt: past(record.madeAt), states: [] });
   return wanted;
 }
 
