@@ -20,18 +20,22 @@ if TYPE_CHECKING:  # Salt's loader sets these
 
 # A .pyc's bytes depend on what its process compiled before, so the split cannot follow the number of cores.
 COMPILERS = 4
-# Debian's own modules come after the environment's, and pip runs straight from its wheel.
-SYSTEM_PATHS = (
-    "/usr/lib/python3/dist-packages\nimport sys, glob; sys.path += glob.glob('/usr/share/python-wheels/pip-*.whl')\n"
-)
+STARTUP = "salt_venv_startup"
 
 
 def installed(
-    name: str, version: str | None, pins: str, build_pins: str, uncompiled: list[str], environment: dict[str, str]
+    name: str,
+    version: str | None,
+    pins: str,
+    build_pins: str,
+    unused: list[str],
+    uncompiled: list[str],
+    environment: dict[str, str],
 ) -> dict[str, Any]:
     """
     `name` is the environment's folder. `pins` and `build_pins` are hash-pinned requirements files, for Salt and for
     building it. A `version` that the pins do not hold is installed as salt==VERSION, on the pinned dependencies.
+    The pins that `unused` names are left out.
     Paths that match a pattern of `uncompiled` get no .pyc. Every command runs in `environment`.
     """
     result: dict[str, Any] = {"name": name, "changes": {}, "result": True}
@@ -42,7 +46,7 @@ def installed(
         changes = {"old": old, "new": version or "the pinned version"}
         return {**result, "result": None, "changes": changes, "comment": "Salt would be installed"}
     try:
-        _install(Path(name), _read(pins), _read(build_pins), version, environment)
+        _install(Path(name), _without(_read(pins), unused), _read(build_pins), version, environment)
         _compile(Path(name), uncompiled, environment)
     except CommandExecutionError as error:
         return {**result, "result": False, "comment": str(error)}
@@ -81,9 +85,13 @@ def _site_packages(venv: Path) -> Path:
     return next(venv.glob("lib/python3*/site-packages"))
 
 
+def _without(pins: str, names: list[str]) -> str:
+    return "\n".join(line for line in pins.splitlines() if line.partition("==")[0] not in names)
+
+
 def _split(pins: str, version: str | None) -> tuple[str, str]:
     """The requirements of Salt's dependencies, and that of Salt."""
-    lines = pins.replace("\\\n", " ").splitlines()
+    lines = pins.splitlines()
     pinned = next(line for line in lines if line.startswith("salt=="))
     lines.remove(pinned)
     if not _is_version(pinned.split()[0].removeprefix("salt=="), version):
@@ -93,7 +101,8 @@ def _split(pins: str, version: str | None) -> tuple[str, str]:
 
 def _install(venv: Path, pins: str, build_pins: str, version: str | None, environment: dict[str, str]) -> None:
     _run(["/usr/bin/python3", "-m", "venv", "--without-pip", venv], environment)
-    (_site_packages(venv) / "debian.pth").write_text(SYSTEM_PATHS)
+    (_site_packages(venv) / f"{STARTUP}.py").write_text(_read(f"salt://salt/files/{STARTUP}.py"))
+    (_site_packages(venv) / f"{STARTUP}.pth").write_text(f"import {STARTUP}\n")
     scratch = venv / "build"
     tools = scratch / "tools"
     dependencies, salt = _split(pins, version)

@@ -19,9 +19,14 @@ repeatable: {SOURCE_DATE_EPOCH: '315532800', PYTHONDONTWRITEBYTECODE: '1', PYTHO
 venv: /opt/salt
 pip:
   packages: [python3, python3-pip-whl, procps]
+  # Dependencies that only the command-line programs of other dependencies use.
+  unused: [
+    virtualenv, python-discovery, distlib, typer, typer-slim, shellingham, annotated-doc, rich, pygments,
+    markdown-it-py, mdurl, pydantic, pydantic-core, annotated-types, typing-inspection,
+  ]
   # Code that no Salt daemon or command imports as it starts. Its .pyc files would cost size and build time.
   uncompiled:
-    - ^(libcloud|virtualenv|pygments|rich|typer|pydantic|markdown_it|pycparser|google|distlib)/
+    - ^(pycparser|google)/
     - /(tests?|SelfTest|tutorial)/
     - ^salt/cloud/clouds/
 

@@ -12,6 +12,7 @@ salt-venv:
     - version: {{ source.version | json }}
     - pins: salt://salt/pins/{{ '3006' if source.version and source.version < '3007' else '3008' }}.txt
     - build_pins: salt://salt/pins/build.txt
+    - unused: {{ defaults.pip.unused | json }}
     - uncompiled: {{ defaults.pip.uncompiled | json }}
     - environment: {{ defaults.repeatable | json }}
     - require:
