@@ -8,6 +8,7 @@ import { servicesProject } from './project.ts';
 import { sessions } from './sessions.ts';
 
 const patiently = { timeout: 120_000, interval: 200 };
+const toSyslog = 'IO::Socket::UNIX->new(Type => SOCK_DGRAM, Peer => "/dev/log")->send("<30>Jan  2 03:04:05 cron: woke")';
 let bundle: Awaited<ReturnType<typeof unpackBundle>>;
 const read = (path: string) => readFileSync(join(bundle.root, path), 'utf8');
 
@@ -24,6 +25,10 @@ describe('a build that installs systemd and Python', () => {
 
   test('writes the time zone and the locale with no D-Bus', () => {
     expect(read('srv/localization')).toMatch(/\/usr\/share\/zoneinfo\/Asia\/Tokyo\nAsia\/Tokyo\nLANG=POSIX\n$/);
+  });
+
+  test('installs from a release whose own version does not fit an installed update', () => {
+    expect(read('var/lib/dpkg/status')).toMatch(/^Package: pair-top\n(.+\n)*Version: 2$/m);
   });
 
   test("aims pip and virtualenv at the image's Python", () => {
@@ -72,10 +77,12 @@ describe('bake-init as PID 1', () => {
 
   test('stops in reverse order and exits 0, with the output of its units on stdout', async () => {
     await output('greeter 7004 fork >/dev/null 2>&1 </dev/null');
+    await output(`perl -MIO::Socket -e '${toSyslog}'`);
     await container.stop();
     const { exitCode, stdout } = await container.ended;
     expect(exitCode).toBe(0);
     expect(stdout).toContain('second.service: listening on 7002');
+    expect(stdout).toMatch(/^cron: woke$/m);
     expect(read('var/lib/greeter/history')).toMatch(/stop 7002\nstop 7001\nstop 7004\n$/);
   });
 });

@@ -2,7 +2,7 @@
 
 from typing import Callable
 
-from bake_guest.adapters import image_python, kernel, localization, requisites
+from bake_guest.adapters import apt_release, image_python, kernel, localization, requisites
 
 
 def install(note: Callable[[str], None]) -> None:
@@ -15,5 +15,6 @@ def install(note: Callable[[str], None]) -> None:
 
     requisites.install(note_once)
     kernel.install(note_once)
+    apt_release.install(note_once)
     localization.install()
     image_python.install()

@@ -11,6 +11,7 @@ import traceback
 from collections.abc import Callable
 
 from . import capabilities, diversion, enablement, generators, jobs, paths, processes, strays
+from .console import Console
 from .errors import ServiceError
 from .events import Events, reap
 
@@ -60,7 +61,7 @@ class Init:
 
     def __init__(self) -> None:
         self._events = Events(*STOP_SIGNALS, *PASSED_SIGNALS, signal.SIGALRM)
-        self._console = os.open(paths.CONSOLE, os.O_RDWR | os.O_NONBLOCK)
+        self._console = Console()
 
     def fork(self, job: Callable[[], None]) -> int:
         # Blocked across the fork, or the child would swallow an early signal with this process's handlers.
@@ -88,11 +89,9 @@ class Init:
     def wait(self, pid: int, until: tuple[int, ...] = (), pass_signals: bool = False) -> int | None:
         """The child's exit code, or None if one of the signals came first."""
         while self._events.signals.isdisjoint(until):
-            self._events.wait([self._console], None)
+            self._events.wait(self._console.descriptors, None)
             codes = reap()
-            with contextlib.suppress(OSError):
-                sys.stdout.buffer.write(os.read(self._console, 65536))
-                sys.stdout.buffer.flush()
+            self._console.copy()
             if pid in codes:
                 return codes[pid]
             for number in self._events.signals.intersection(PASSED_SIGNALS):

@@ -1,5 +1,5 @@
 from: new-salt
 pillar: {zone: Asia/Tokyo, locale: POSIX}
 steps:
-  - sls_build: [systemd_and_python, localization]
+  - sls_build: [updated_base, systemd_and_python, localization]
 init: true
