@@ -6,7 +6,8 @@ import { startInNamespace } from './namespace.ts';
 export async function rerunInNamespace(): Promise<number | undefined> {
   const child = await startInNamespace([...process.execArgv, ...process.argv.slice(1)], { ipc: false });
   if (!child) return undefined;
-  for (const signal of ['SIGTERM', 'SIGHUP', 'SIGUSR1', 'SIGUSR2'] as const) process.on(signal, () => child.kill(signal));
+  for (const signal of ['SIGTERM', 'SIGHUP', 'SIGUSR1', 'SIGUSR2'] as const)
+    process.on(signal, () => child.kill(signal));
   // A terminal sends these to the child too.
   for (const signal of ['SIGINT', 'SIGQUIT'] as const) process.on(signal, () => inForeground() || child.kill(signal));
   return exitStatus(child);

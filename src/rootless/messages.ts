@@ -7,9 +7,7 @@ export type Request =
   | { readonly type: 'abort' };
 
 export type Reply =
-  | { readonly type: 'event'; readonly event: Event }
-  | { readonly type: 'result'; readonly value: unknown }
-  | ErrorReply;
+  { readonly type: 'event'; readonly event: Event } | { readonly type: 'result'; readonly value: unknown } | ErrorReply;
 
 interface ErrorReply {
   readonly type: 'error';

@@ -24,7 +24,11 @@ export async function startInNamespace(
     const uids = idMap(readFileSync('/etc/subuid', 'utf8'), user, user.uid);
     const gids = idMap(readFileSync('/etc/subgid', 'utf8'), user, user.gid);
     if (!uids || !gids) return undefined;
-    const [unshare, newuidmap, newgidmap] = [findProgram('unshare'), findProgram('newuidmap'), findProgram('newgidmap')];
+    const [unshare, newuidmap, newgidmap] = [
+      findProgram('unshare'),
+      findProgram('newuidmap'),
+      findProgram('newgidmap'),
+    ];
     // A refusal here is silent. The real process shares bake's stderr.
     await promisify(execFile)(unshare, ['--user', 'setpriv', '--version']);
 

@@ -10,8 +10,7 @@ import { forwardSignals } from './signals.ts';
 import { startImage, type StartOptions } from './start.ts';
 
 export interface RunOptions
-  extends BuildOptions,
-    Pick<StartOptions, 'command' | 'entrypoint' | 'user' | 'workdir' | 'hostname' | 'terminal'> {
+  extends BuildOptions, Pick<StartOptions, 'command' | 'entrypoint' | 'user' | 'workdir' | 'hostname' | 'terminal'> {
   /** `NAME=VALUE`, or `NAME` for this process's value. */
   readonly env?: readonly string[] | undefined;
   /** `[ADDRESS:][HOST_PORT:]PORT[/udp]` */

@@ -27,7 +27,12 @@ export function imageCommand({ config }: Image, args: readonly string[], options
   const variables = (config.Env ?? []).filter((text) => text.includes('=')).map(splitVariable);
   return {
     args,
-    env: { PATH: DEFAULT_PATH, ...(options.terminal && { TERM: 'xterm' }), ...Object.fromEntries(variables), ...options.env },
+    env: {
+      PATH: DEFAULT_PATH,
+      ...(options.terminal && { TERM: 'xterm' }),
+      ...Object.fromEntries(variables),
+      ...options.env,
+    },
     user: options.user ?? config.User,
     workdir: options.workdir ?? config.WorkingDir,
     terminal: options.terminal,

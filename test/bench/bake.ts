@@ -31,7 +31,7 @@ export async function startBake(home: string) {
     forgetPushes: () => pushed.restore(),
     stop: () => registry.stop(),
 
-    /** Makes the base and the Salt runtime, and pushes the base. Returns a hash of the base's layers and Salt's pins. */
+    /** Makes the base and the Salt runtime, and pushes the base. Returns a hash of the base and Salt's pins. */
     async prepare() {
       stored.restore();
       pushed.restore();

@@ -42,10 +42,19 @@ export async function startBuildKit(home: string) {
   const inRoot = (path: string) => `/${relative(root, path)}`;
   // The host network spares each RUN a veth pair.
   const build = (folder: string, args: string[]) =>
-    docker(['buildx', 'build', '--network=host', ...LENT.map((name) => `--build-arg=${name}`), ...args, inRoot(folder)]);
+    docker([
+      'buildx',
+      'build',
+      '--network=host',
+      ...LENT.map((name) => `--build-arg=${name}`),
+      ...args,
+      inRoot(folder),
+    ]);
 
   const namespace = await startNamespace({ outbound: true });
-  await serve(namespace, ['unshare', '-m', 'sh', '-ec', DAEMON, 'sh', root, namespace.cgroup], () => succeeds(['version']));
+  await serve(namespace, ['unshare', '-m', 'sh', '-ec', DAEMON, 'sh', root, namespace.cgroup], () =>
+    succeeds(['version']),
+  );
   const storage = join(home, 'buildkit-registry');
   const pushed = new Baseline(storage);
   const registry = await startRegistry({ storage, launch: (args) => namespace.inNetwork(args) });
@@ -80,7 +89,9 @@ export async function startBuildKit(home: string) {
       await writeBase(join(root, 'srv', 'base.tar'), 'bench-debian');
       await docker(['load', '-i', '/srv/base.tar']);
       cpSync(join(packageRoot, 'states/salt/pins'), join(context, 'pins'), { recursive: true });
-      cpSync(process.env.PIP_CERT ?? '/etc/ssl/certs/ca-certificates.crt', join(context, 'host-ca.pem'), { dereference: true });
+      cpSync(process.env.PIP_CERT ?? '/etc/ssl/certs/ca-certificates.crt', join(context, 'host-ca.pem'), {
+        dereference: true,
+      });
       writeFileSync(join(context, 'minion'), MINION_CONFIG);
       writeFileSync(join(context, 'Dockerfile'), BASE_DOCKERFILE);
       await build(context, ['-t', 'bench-base', '-t', tagOf('base')]);

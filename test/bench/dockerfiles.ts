@@ -31,7 +31,8 @@ COPY minion ${SALT}/etc/minion
 function saltCall(stages: readonly Stage[]) {
   const mods = stages.flatMap((stage) => stage.mods).join(',');
   const sync = stages.some(hasCustomModules) ? ' sync_mods=modules,states' : '';
-  return `${SALT}/bin/salt-call -c ${SALT}/etc --retcode-passthrough state.sls ${mods}${sync} pillar='{"bake_image": true}'`;
+  const pillar = `pillar='{"bake_image": true}'`;
+  return `${SALT}/bin/salt-call -c ${SALT}/etc --retcode-passthrough state.sls ${mods}${sync} ${pillar}`;
 }
 
 function hasCustomModules({ formula }: Stage) {

@@ -47,13 +47,16 @@ try {
     await buildkit.prepare(await bake.prepare(), (archive, tag) =>
       bake.build(join(home, 'warm-up'), ['base', '-t', tag, '-o', `docker-archive:${archive}`]),
     );
-    console.log(`${availableParallelism()} cores of ${cpus()[0].model}, Node ${process.version}, Docker ${buildkit.version}`);
+    console.log(
+      `${availableParallelism()} cores of ${cpus()[0].model}, Node ${process.version}, Docker ${buildkit.version}`,
+    );
     for (const workload of options.workloads) {
       const project = new Project(join(buildkit.projects, workload), WORKLOADS[workload]);
       const results = new Results(workload);
       try {
         for (const [name, run] of Object.entries(CASES)) {
-          for (let round = 0; round < runsOf(name); round++) await run({ home, bake, buildkit, project, results }, round);
+          for (let round = 0; round < runsOf(name); round++)
+            await run({ home, bake, buildkit, project, results }, round);
         }
       } finally {
         console.log(`\n${results.table()}`);

@@ -14,7 +14,13 @@ export interface Stage {
 }
 
 const range = (count: number) => Array.from({ length: count }, (_, index) => index);
-const SERVICES = { web: 'nginx-light', queue: 'redis-server', cache: 'memcached', proxy: 'haproxy', shell: 'openssh-server' };
+const SERVICES = {
+  web: 'nginx-light',
+  queue: 'redis-server',
+  cache: 'memcached',
+  proxy: 'haproxy',
+  shell: 'openssh-server',
+};
 
 const app: Stage = { name: 'app', formula: 'app', mods: ['app'], pillar: () => ({ app: { title: 'Shop' } }) };
 
@@ -34,7 +40,12 @@ export const WORKLOADS: Record<string, readonly Stage[]> = {
     app,
   ],
   'salt-master': [
-    { name: 'install', formula: 'salt', mods: ['salt.install'], pillar: () => ({ salt: { source: { engine: 'pip' } } }) },
+    {
+      name: 'install',
+      formula: 'salt',
+      mods: ['salt.install'],
+      pillar: () => ({ salt: { source: { engine: 'pip' } } }),
+    },
     {
       name: 'master',
       formula: 'salt',
@@ -50,7 +61,9 @@ export const WORKLOADS: Record<string, readonly Stage[]> = {
       mods: [name],
       // The edit is to the middle one of the five.
       pillar: (edit: number) => ({
-        [name]: { tenants: range(15).map((n) => ({ name: `t${n}`, limit: 100 + (name === 'cache' && n === 0 ? edit : 0) })) },
+        [name]: {
+          tenants: range(15).map((n) => ({ name: `t${n}`, limit: 100 + (name === 'cache' && n === 0 ? edit : 0) })),
+        },
       }),
     })),
     app,

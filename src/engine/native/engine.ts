@@ -49,7 +49,12 @@ async function tryStart(
     }
   }
 
-  const sandbox = new NativeSandbox(storage, spec, image.map(({ files }) => files), signal);
+  const sandbox = new NativeSandbox(
+    storage,
+    spec,
+    image.map(({ files }) => files),
+    signal,
+  );
   const [started, ...checks] = await Promise.allSettled([
     sandbox.start((layer) => mounted.get(layer) as string),
     ...used.map(async (snapshot) => storage.snapshots.intact(snapshot)),

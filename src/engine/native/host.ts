@@ -46,11 +46,13 @@ export function checkPlatform({ os, architecture }: Platform): void {
 
 function hasEmulator(qemuName: string): boolean {
   try {
-    return readdirSync(BINFMT)
-      .filter((name) => name.endsWith(`-${qemuName}`))
-      .map((name) => readFileSync(join(BINFMT, name), 'utf8'))
-      // Without the F flag, the kernel would look for the emulator inside the container.
-      .some((rule) => rule.startsWith('enabled') && /^flags: \w*F/m.test(rule));
+    return (
+      readdirSync(BINFMT)
+        .filter((name) => name.endsWith(`-${qemuName}`))
+        .map((name) => readFileSync(join(BINFMT, name), 'utf8'))
+        // Without the F flag, the kernel would look for the emulator inside the container.
+        .some((rule) => rule.startsWith('enabled') && /^flags: \w*F/m.test(rule))
+    );
   } catch {
     return false;
   }

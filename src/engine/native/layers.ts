@@ -59,7 +59,10 @@ async function unpackLayer(
   const staged = store.temporaryFolder();
   const scratch = store.temporaryFolder();
   try {
-    const below = new Stack(lower.map(({ files }) => files), xattrs);
+    const below = new Stack(
+      lower.map(({ files }) => files),
+      xattrs,
+    );
     const unpacker = new Unpacker(join(staged, 'files'), below, new Creator(scratch, xattrs));
     const { usedLower, hidesLower } = await unpacker
       .unpack(readLayer(store.blobs, layer), signal)

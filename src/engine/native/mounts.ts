@@ -59,7 +59,9 @@ export function runtimeMounts(
     virtual('tmpfs', '/dev/shm', [...INERT, 'mode=1777', 'size=65536k']),
     virtual('mqueue', '/dev/mqueue', INERT),
     // Only the owner of a network namespace may mount a sysfs for it.
-    inUserNamespace() && spec.network === 'host' ? bind('/sys', '/sys', 'ro') : virtual('sysfs', '/sys', [...INERT, 'ro']),
+    inUserNamespace() && spec.network === 'host'
+      ? bind('/sys', '/sys', 'ro')
+      : virtual('sysfs', '/sys', [...INERT, 'ro']),
     virtual('tmpfs', '/.bake', ['nosuid', 'nodev', 'mode=755']),
     bind(findProgram('tini-static'), INIT, 'ro'),
     ...(spec.python ? [bind(makePublicFolder(join(folder, 'roots')), ROOTS, 'rslave')] : []),

@@ -48,7 +48,10 @@ export class Overlays {
     makePublicFolder(this.upper);
     mkdirSync(join(this.folder, `work${n}`));
     const options = [
-      `lowerdir=${[this.skeleton, ...lowers].map((lower) => this.nameFor(lower)).reverse().join(':')}`,
+      `lowerdir=${[this.skeleton, ...lowers]
+        .map((lower) => this.nameFor(lower))
+        .reverse()
+        .join(':')}`,
       `upperdir=upper${n},workdir=work${n}`,
       // No fsync reaches the disk, and an upper directory holds whole files under their own names.
       `volatile,index=off,metacopy=off,${inUserNamespace() ? 'userxattr' : 'redirect_dir=off'}`,

@@ -21,7 +21,9 @@ export function runtimeConfig(spec: SandboxSpec, user: Identity, mounts: readonl
   const namespaces = [
     ...['mount', 'pid', 'ipc', 'uts'].map((type) => ({ type })),
     // An exec joins only the namespaces that are listed.
-    ...{ private: [{ type: 'network', path: '/proc/self/ns/net' }], none: [{ type: 'network' }], host: [] }[spec.network],
+    ...{ private: [{ type: 'network', path: '/proc/self/ns/net' }], none: [{ type: 'network' }], host: [] }[
+      spec.network
+    ],
   ];
   return {
     ociVersion: '1.0.2',

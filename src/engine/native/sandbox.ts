@@ -77,7 +77,10 @@ export class NativeSandbox implements Sandbox {
     for (const mount of outermost(mounts)) this.overlays.addMountPoint(mount.destination, mountPointKind(mount));
     this.mountPoints = [...new Set(outermost(mounts).map(({ destination }) => destination))];
     const overlay = this.overlays.next(this.image);
-    writeFileSync(join(folder, 'config.json'), JSON.stringify(runtimeConfig(spec, this.identity(spec.command), mounts)));
+    writeFileSync(
+      join(folder, 'config.json'),
+      JSON.stringify(runtimeConfig(spec, this.identity(spec.command), mounts)),
+    );
 
     const pid = await supervisor.unshared();
     const steps = await Promise.allSettled([
@@ -119,7 +122,10 @@ export class NativeSandbox implements Sandbox {
   private execWith(command: Command, capabilities: readonly string[]): Process {
     if (!this.supervisor.process.running()) throw new MachineError('the container has stopped');
     const file = `exec-${randomUUID()}.json`;
-    writeFileSync(join(this.folder, file), JSON.stringify(processConfig(command, this.identity(command), capabilities)));
+    writeFileSync(
+      join(this.folder, file),
+      JSON.stringify(processConfig(command, this.identity(command), capabilities)),
+    );
     const args = ['--root', 'state', 'exec', '--process', file, this.id];
     const exec = startProcess(findProgram('runc'), args, { cwd: this.folder, terminal: command.terminal });
     this.execs.add(exec);

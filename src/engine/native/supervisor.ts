@@ -55,7 +55,11 @@ export class Supervisor {
   ) {
     const namespaces = ['--mount', ...(network === 'private' ? ['--net'] : [])];
     const args = [...namespaces, 'sh', '-c', SCRIPT, 'bake-sandbox', findProgram('runc'), id, network];
-    this.process = startProcess(findProgram('unshare'), args, { cwd: folder, terminal: command.terminal, control: true });
+    this.process = startProcess(findProgram('unshare'), args, {
+      cwd: folder,
+      terminal: command.terminal,
+      control: true,
+    });
     this.control = this.process.child.stdio[3] as Duplex;
     this.gone = new Promise((resolve) => this.control.on('error', () => undefined).once('close', resolve));
     this.replies = createInterface({ input: this.control })[Symbol.asyncIterator]();
@@ -87,7 +91,9 @@ export class Supervisor {
     this.init = Number(this.read('init.pid')) || undefined;
     if (!this.init) {
       const message = /"level":"error","msg":(".*"),"time"/.exec(this.read('runc.log'))?.[1] ?? '"runc was stopped"';
-      throw new MachineError(`cannot start a container: ${JSON.parse(message) as string}`, { hint: 'Try `bake doctor`.' });
+      throw new MachineError(`cannot start a container: ${JSON.parse(message) as string}`, {
+        hint: 'Try `bake doctor`.',
+      });
     }
     this.control.write(`init ${this.init}\n`);
   }
@@ -114,7 +120,7 @@ export class Supervisor {
     this.control.write(`${line}\n`);
     if (await this.succeeded()) return;
     throw new MachineError(`cannot mount an overlay: ${this.read('mount.log').split('\n')[0] || 'the sandbox ended'}`, {
-      hint: 'It needs Linux 5.11, and BAKE_HOME on a local filesystem that is not itself an overlay. Or use --engine docker.',
+      hint: 'It needs Linux 5.11, and BAKE_HOME on a local filesystem that is no overlay. Or use --engine docker.',
     });
   }
 

@@ -10,7 +10,10 @@ export interface Identity {
 export function identityOf(spec: string | undefined, readFile: (path: string) => string): Identity {
   if (!spec) return { uid: 0, gid: 0, additionalGids: [] };
   const [user = '', group = ''] = spec.split(':');
-  const table = (path: string): string[][] => readFile(path).split('\n').map((line) => line.split(':'));
+  const table = (path: string): string[][] =>
+    readFile(path)
+      .split('\n')
+      .map((line) => line.split(':'));
   const lookUp = (kind: string, name: string, path: string): { id: number; row?: string[] } => {
     const numeric = /^\d+$/.test(name);
     const row = table(path).find((fields) => fields[numeric ? 2 : 0] === name);

@@ -17,7 +17,7 @@ export function encodePax(records: PaxRecords): Buffer {
 export function decodePax(bytes: Buffer): PaxRecords {
   const text = bytes.toString('latin1');
   const records: PaxRecords = new Map();
-  for (let at = 0; at < text.length; ) {
+  for (let at = 0; at < text.length;) {
     const [start = '', length = '0'] = /^(\d{1,10}) /.exec(text.slice(at, at + 11)) ?? [];
     const end = at + Number(length);
     const equals = text.indexOf('=', at);

@@ -3,7 +3,15 @@ import { FailedError, MachineError } from '../../errors.ts';
 import { Blocks } from '../blocks.ts';
 import { readContent } from '../changes.ts';
 import { fromBytePath, type Change, type Entry } from '../entry.ts';
-import { BLOCK, OPAQUE_MARKER, TYPE_FLAGS, WHITEOUT_PREFIX, XATTR_PREFIX, paddingAfter, type TarItem } from './format.ts';
+import {
+  BLOCK,
+  OPAQUE_MARKER,
+  TYPE_FLAGS,
+  WHITEOUT_PREFIX,
+  XATTR_PREFIX,
+  paddingAfter,
+  type TarItem,
+} from './format.ts';
 import { NAME_LENGTH, encodeHeader, fitsHeader, type Header } from './header.ts';
 import { childOf, nameOf, parentOf } from './path.ts';
 import { encodePax, type PaxRecords } from './pax.ts';
@@ -60,9 +68,12 @@ function toItem(change: Change, firstNames: Map<string, string>): TarItem {
 function headersOf(entry: Entry): Buffer[] {
   const { path, type, mode, uid, gid, mtime, link = '', device: [major, minor] = [0, 0] } = entry;
   if (nameOf(path).startsWith(WHITEOUT_PREFIX)) {
-    throw new FailedError(`/${fromBytePath(path)} cannot be in an image: a name that starts with .wh. means a deletion`, {
-      hint: 'Rename or remove the file.',
-    });
+    throw new FailedError(
+      `/${fromBytePath(path)} cannot be in an image: a name that starts with .wh. means a deletion`,
+      {
+        hint: 'Rename or remove the file.',
+      },
+    );
   }
   if (type === 'whiteout') return extended({ ...EMPTY, name: childOf(parentOf(path), WHITEOUT_PREFIX + nameOf(path)) });
   const name = type === 'directory' ? `${path || '.'}/` : path;
@@ -83,9 +94,12 @@ function extended(header: Header, xattrs: Entry['xattrs'] = {}): Buffer[] {
   }
   for (const [name, value] of Object.entries(xattrs).sort(([a], [b]) => (a < b ? -1 : 1))) {
     if (name.includes('=')) {
-      throw new FailedError(`/${fromBytePath(header.name)} has the attribute ${name}, and a layer cannot hold its "="`, {
-        hint: 'Rename or remove the attribute.',
-      });
+      throw new FailedError(
+        `/${fromBytePath(header.name)} has the attribute ${name}, and a layer cannot hold its "="`,
+        {
+          hint: 'Rename or remove the attribute.',
+        },
+      );
     }
     records.set(XATTR_PREFIX + name, value.toString('latin1'));
   }

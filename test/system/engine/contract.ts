@@ -73,7 +73,8 @@ export function engineContract(open: (store: Store) => Promise<Engine>) {
     const command = shell(script, { env: { PATH: '/bin', A: `a 'b' $c\né` }, workdir: '/data' });
     const sandbox = await start('', { command });
     expect(await finish(sandbox, 'input\n')).toEqual({
-      stdout: `input\n/data:\nchanged\ndeleted\nkept\nlink\n\n/opaque:\nnew\n750 1001\n/data\nbox\na 'b' $c\né|/root\n`,
+      stdout:
+        'input\n/data:\nchanged\ndeleted\nkept\nlink\n\n/opaque:\nnew\n' + `750 1001\n/data\nbox\na 'b' $c\né|/root\n`,
       stderr: 'no\n',
       status: 7,
     });
@@ -82,7 +83,8 @@ export function engineContract(open: (store: Store) => Promise<Engine>) {
 
   test('execs beside the main command, as any user, in a confined container', async () => {
     const sandbox = await start('exec cat', { command: shell('exec cat', { user: 'app' }) });
-    const as = async (user: string, script: string) => (await finish(await sandbox.exec(shell(script, { user })))).stdout;
+    const as = async (user: string, script: string) =>
+      (await finish(await sandbox.exec(shell(script, { user })))).stdout;
     expect(await as('app', 'id -u; id -g; id -G | grep -o 1002; echo $HOME')).toBe('1000\n1001\n1002\n/home/app\n');
     expect(await as('4321:extra', 'id -u; id -g')).toBe('4321\n1002\n');
     expect(await run(sandbox, 'id -u; ps -o user,comm | grep -c "^app *cat"')).toBe('0\n1\n');

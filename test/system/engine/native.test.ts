@@ -63,9 +63,19 @@ describe('unpacking', () => {
   });
 
   test('a layer that leaves out parents or link targets takes them from the layers below', async () => {
-    const sparse = await layerOf(file('lib/new'), file('private/new'), item('twin', 'hardlink', { link: 'private/old' }));
+    const sparse = await layerOf(
+      file('lib/new'),
+      file('private/new'),
+      item('twin', 'hardlink', { link: 'private/old' }),
+    );
     const below = (mode: number) =>
-      layerOf(folder('usr'), folder('usr/lib'), symlink('lib', 'usr/lib'), folder('private', { mode, uid: 7 }), file('private/old', 'old'));
+      layerOf(
+        folder('usr'),
+        folder('usr/lib'),
+        symlink('lib', 'usr/lib'),
+        folder('private', { mode, uid: 7 }),
+        file('private/old', 'old'),
+      );
     const script = 'readlink /lib; ls /usr/lib; stat -c "%a %u" /private; cat /twin';
     expect((await run([await below(0o700), sparse], script)).stdout).toBe('usr/lib\nnew\n700 7\nold');
     expect((await run([await below(0o711), sparse], script)).stdout).toBe('usr/lib\nnew\n711 7\nold');
@@ -82,7 +92,9 @@ describe('unpacking', () => {
   });
 
   test('125 layers stack, and one may come twice', async () => {
-    const layers = await Promise.all(Array.from({ length: 123 }, (_, n) => layerOf(file(`f${n}`), file('top', `${n}`))));
+    const layers = await Promise.all(
+      Array.from({ length: 123 }, (_, n) => layerOf(file(`f${n}`), file('top', `${n}`))),
+    );
     expect((await run([...layers, layers[5]], 'ls /f* | wc -l; cat /top')).stdout).toBe('123\n5');
   });
 
@@ -99,7 +111,9 @@ describe('unpacking', () => {
       umoci raw add-layer --image "$1" layer.tar && umoci raw unpack --image "$1" root && cd root/d[!e] &&
       stat -c '%F %a %u %Y %t,%T' * && getfattr --only-values -n user.binary . f* | od -An -tx1`;
     const blob = store.blobs.path(changes.digest);
-    expect((await execa('sh', ['-c', script, 'sh', image, blob], { cwd, env: { LC_ALL: 'C' } })).stdout.split('\n')).toEqual([
+    expect(
+      (await execa('sh', ['-c', script, 'sh', image, blob], { cwd, env: { LC_ALL: 'C' } })).stdout.split('\n'),
+    ).toEqual([
       'regular file 0 3000000 5 0,0',
       'character special file 644 0 5 1,3',
       'fifo 644 0 5 0,0',
@@ -160,15 +174,21 @@ describe('isolation', () => {
   test('an exec shares the private network, the capabilities and the filter', async () => {
     const engine = await openEngine(store, 'native');
     const sandbox = await engine.start(specOf([base], shell('cat'), { network: 'private' }), never);
-    const script = 'grep -o "^[a-z]*[0-9]" /proc/net/route | uniq; grep -E "^(CapEff|Seccomp):" /proc/self/status; unshare -U true';
+    const script = `grep -o "^[a-z]*[0-9]" /proc/net/route | uniq
+      grep -E "^(CapEff|Seccomp):" /proc/self/status; unshare -U true`;
     const result = await finish(await sandbox.exec(shell(script))).finally(() => sandbox.close());
     expect(result).toMatchObject({ stdout: 'tap0\nCapEff:\t00000000a80425fb\nSeccomp:\t2\n', status: 1 });
   });
 
   test('a sandbox that cannot start says why, and leaves no folder', async () => {
-    const folders = () => fs.readdirSync(join(store.home, 'work'), { recursive: true }).filter((name) => name.includes('skeleton'));
-    await expect(run([], '', { command: shell('true', { user: 'nemo' }) })).rejects.toThrow('no user "nemo" in /etc/passwd');
-    await expect(run([], '', { command: shell('true', { workdir: '/etc/passwd' }) })).rejects.toThrow(/cannot start.*not a directory/);
+    const folders = () =>
+      fs.readdirSync(join(store.home, 'work'), { recursive: true }).filter((name) => name.includes('skeleton'));
+    await expect(run([], '', { command: shell('true', { user: 'nemo' }) })).rejects.toThrow(
+      'no user "nemo" in /etc/passwd',
+    );
+    await expect(run([], '', { command: shell('true', { workdir: '/etc/passwd' }) })).rejects.toThrow(
+      /cannot start.*not a directory/,
+    );
     const foreign = run([], 'true', { platform: { os: 'linux', architecture: 'vax' } });
     await expect(foreign).rejects.toThrow(MachineError);
     await expect(foreign).rejects.toMatchObject({ hint: expect.stringContaining('qemu-user-static') });

@@ -1,4 +1,4 @@
-// `nobody` gets subordinate ids only in a mount namespace of the test's own, so the machine's accounts stay as they are.
+// `nobody` gets subordinate ids only in a mount namespace of the test's own, so the machine's accounts are untouched.
 import { chmodSync, cpSync, mkdirSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
@@ -51,7 +51,8 @@ function nodeAsNobody(args: string[]) {
 const bakeAsNobody = (args: string[]) => nodeAsNobody(['bake/dist/bake.cjs', ...args, '--network', 'host']);
 
 async function describeFiles(layout: string) {
-  const script = `find . -mindepth 1 -printf '%p %y %m %U %G %n %l\\n' | sort; find etc srv -type f | sort | xargs cksum`;
+  const script = `find . -mindepth 1 -printf '%p %y %m %U %G %n %l\\n' | sort
+    find etc srv -type f | sort | xargs cksum`;
   return (await execa('sh', ['-c', script], { cwd: await unpack(layout) })).stdout.split('\n');
 }
 
@@ -94,7 +95,7 @@ test('an unprivileged user gets the same files as root', async () => {
   expect(files).toEqual(await describeFiles(asRoot));
 });
 
-test("the library gives an unprivileged caller its results, events and errors, and obeys the caller's signal", async () => {
+test('an unprivileged caller of the library gets results, events and errors, and can abort', async () => {
   expect(JSON.parse((await nodeAsNobody(['caller.mjs'])).stdout)).toEqual({
     uid: 65534,
     name: 'odd',

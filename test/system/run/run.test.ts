@@ -21,7 +21,8 @@ const project = folderWith({
       stop_signal: SIGUSR2`,
 });
 const options = { cwd: project, env: { BAKE_HOME: sharedHome }, reject: false } as const;
-const start = (args: string[], more = {}) => execa(process.execPath, [command, 'run', ...args], { ...options, ...more });
+const start = (args: string[], more = {}) =>
+  execa(process.execPath, [command, 'run', ...args], { ...options, ...more });
 
 beforeAll(() => bakeOk(project, ['build', 'greeter']));
 
@@ -43,8 +44,23 @@ test('publishes a port, and refuses one that is taken', async () => {
   const holder = createServer().listen(0, '127.0.0.1');
   await once(holder, 'listening');
   const { port } = holder.address() as AddressInfo;
-  const args = ['greeter', '-p', `${port}:80`, '-v', '/bin/busybox:/busybox', '--', '/busybox', 'nc', '-ll', '-p', '80'];
-  expect(await bake(project, ['run', ...args])).toMatchObject({ exitCode: 3, stderr: expect.stringContaining(`:${port}`) });
+  const args = [
+    'greeter',
+    '-p',
+    `${port}:80`,
+    '-v',
+    '/bin/busybox:/busybox',
+    '--',
+    '/busybox',
+    'nc',
+    '-ll',
+    '-p',
+    '80',
+  ];
+  expect(await bake(project, ['run', ...args])).toMatchObject({
+    exitCode: 3,
+    stderr: expect.stringContaining(`:${port}`),
+  });
   await once(holder.close(), 'close');
 
   const running = start([...args, '-e', 'echo', 'hello']);
@@ -76,7 +92,13 @@ test('gives the container a terminal', async () => {
 
 test('a killed bake leaves no process, mount or cgroup', async () => {
   const seconds = String(randomInt(1e8, 1e9));
-  const running = start(['greeter', '--', 'sh', '-c', `grep -om1 'bake-[0-9a-f-]*$' /proc/self/cgroup; sleep ${seconds}`]);
+  const running = start([
+    'greeter',
+    '--',
+    'sh',
+    '-c',
+    `grep -om1 'bake-[0-9a-f-]*$' /proc/self/cgroup; sleep ${seconds}`,
+  ]);
   const id = String(await once(running.stdout, 'data')).trim();
   const children = readFileSync(`/proc/${running.pid}/task/${running.pid}/children`, 'utf8').trim().split(' ');
   const remains = async () => [

@@ -21,11 +21,13 @@ function apply(tree: Tree, changes: readonly Change[]): Tree {
 
 function changeSet(depth: number, prefix = ''): fc.Arbitrary<Change[]> {
   const named = (path: string) =>
-    fc.tuple(fc.nat(5), fc.nat(), depth > 0 ? changeSet(depth - 1, `${path}/`) : fc.constant([])).map(([kind, mtime, inner]) => {
-      if (kind === 0) return [];
-      if (kind <= 2) return [item(path, kind === 1 ? 'file' : 'whiteout', { mtime }).entry];
-      return [item(path, 'directory', { mtime, opaque: kind === 3 }).entry, ...inner];
-    });
+    fc
+      .tuple(fc.nat(5), fc.nat(), depth > 0 ? changeSet(depth - 1, `${path}/`) : fc.constant([]))
+      .map(([kind, mtime, inner]) => {
+        if (kind === 0) return [];
+        if (kind <= 2) return [item(path, kind === 1 ? 'file' : 'whiteout', { mtime }).entry];
+        return [item(path, 'directory', { mtime, opaque: kind === 3 }).entry, ...inner];
+      });
   return fc.tuple(named(`${prefix}a`), named(`${prefix}a.b`)).map((parts) => parts.flat().sort(byPath));
 }
 

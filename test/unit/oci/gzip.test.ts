@@ -16,12 +16,15 @@ async function* pieces(data: Buffer, size: number) {
   for (let at = 0; at < data.length; at += size) yield data.subarray(at, at + size);
 }
 
-test.each([0, 1, CHUNK_SIZE - 1, CHUNK_SIZE, 2 * CHUNK_SIZE + 1])('gzip reads %i bytes back, as one member', async (size) => {
-  const data = sample(size);
-  const packed = await buffer(gzip([data]));
-  expect(execFileSync('gzip', ['-d'], { input: packed, maxBuffer: Infinity }).equals(data)).toBe(true);
-  expect(inflateRawSync(packed.subarray(10, -8)).length).toBe(size);
-});
+test.each([0, 1, CHUNK_SIZE - 1, CHUNK_SIZE, 2 * CHUNK_SIZE + 1])(
+  'gzip reads %i bytes back, as one member',
+  async (size) => {
+    const data = sample(size);
+    const packed = await buffer(gzip([data]));
+    expect(execFileSync('gzip', ['-d'], { input: packed, maxBuffer: Infinity }).equals(data)).toBe(true);
+    expect(inflateRawSync(packed.subarray(10, -8)).length).toBe(size);
+  },
+);
 
 test('the result depends on neither the chunks nor the number of cores', async () => {
   const data = sample(3 * CHUNK_SIZE + 5);

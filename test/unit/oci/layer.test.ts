@@ -20,7 +20,10 @@ async function paths(layer: Layer) {
 
 test('changes that share an inode become hard links, and both digests are right', async () => {
   const shared = { size: 7, inode: '1', content: { file: join(root, 'shared'), offset: 2 } };
-  const layer = await writeLayer(blobs, ['a', 'b'].map((path) => ({ ...item(path, 'file').entry, ...shared })));
+  const layer = await writeLayer(
+    blobs,
+    ['a', 'b'].map((path) => ({ ...item(path, 'file').entry, ...shared })),
+  );
   const blob = blobs.path(layer.digest);
   expect(String(execFileSync('tar', ['-tvf', blob]))).toContain('b link to a');
   expect(String(execFileSync('tar', ['-xOf', blob]))).toBe('content');

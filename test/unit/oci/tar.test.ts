@@ -34,7 +34,13 @@ function gnuList(archive: Buffer) {
 
 function fixChecksum(archive: Buffer, at: number) {
   const block = archive.subarray(at, at + 512).fill(' ', 148, 156);
-  block.write(`${block.reduce((sum, byte) => sum + byte, 0).toString(8).padStart(6, '0')}\0`, 148);
+  block.write(
+    `${block
+      .reduce((sum, byte) => sum + byte, 0)
+      .toString(8)
+      .padStart(6, '0')}\0`,
+    148,
+  );
 }
 
 const bytes = fc.uint8Array({ maxLength: 700, size: 'max' }).map((array) => Buffer.from(array));
@@ -47,7 +53,10 @@ const attributes = fc.record(
     uid: id,
     gid: id,
     mtime: fc.integer({ min: -1e9, max: 2 ** 34 }),
-    xattrs: fc.dictionary(fc.constantFrom('user.a', 'security.capability'), bytes, { minKeys: 1, noNullPrototype: true }),
+    xattrs: fc.dictionary(fc.constantFrom('user.a', 'security.capability'), bytes, {
+      minKeys: 1,
+      noNullPrototype: true,
+    }),
   },
   { requiredKeys: ['mode', 'uid', 'gid', 'mtime'] },
 );
@@ -86,10 +95,9 @@ test.each(['gnu', 'posix', 'ustar'])("GNU tar's %s format is read", async (forma
   execFileSync('ln', ['-s', link, 'link'], { cwd });
   const options = [`--format=${format}`, `--owner=:${uid}`, '--group=:7', `--mtime=@${mtime}`, '--mode=0'];
   const common = { uid, gid: 7, mtime, mode: 0 };
-  expect(await unpack(execFileSync('tar', ['-c', ...options, '--no-recursion', '.', `./${long}`, 'link'], { cwd }))).toEqual([
-    file(long, 'content', common),
-    item('link', 'symlink', { ...common, link }),
-  ]);
+  expect(
+    await unpack(execFileSync('tar', ['-c', ...options, '--no-recursion', '.', `./${long}`, 'link'], { cwd })),
+  ).toEqual([file(long, 'content', common), item('link', 'symlink', { ...common, link })]);
 });
 
 test('a file of 8 GB or more has its size in an extended header', async () => {
@@ -150,7 +158,11 @@ test('a PAX record counts the digits of its own length', () => {
 
 test('damaged headers give a TarError or sound entries, and nothing else', async () => {
   const sound = await pack([file('n'.repeat(120), 'x', { uid: 3_000_000 }), symlink('l', 't'), item('w', 'whiteout')]);
-  const byte = fc.oneof(fc.nat(255), fc.constantFrom(...Buffer.from('./0179 xgLKS-\0\n=')), fc.constantFrom(0x80, 0xff));
+  const byte = fc.oneof(
+    fc.nat(255),
+    fc.constantFrom(...Buffer.from('./0179 xgLKS-\0\n=')),
+    fc.constantFrom(0x80, 0xff),
+  );
   const place = fc.oneof(fc.nat(3), fc.constantFrom(100, 108, 116, 124, 136, 156, 157), fc.nat(160));
   const edits = fc.array(fc.tuple(fc.nat(5), place, byte), { minLength: 1, maxLength: 5 });
   await fc.assert(

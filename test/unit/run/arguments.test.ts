@@ -12,7 +12,12 @@ test('a variable has a value, or takes the host’s', () => {
 test('a port is published on loopback unless an address is given', () => {
   expect(parsePort('80')).toEqual({ hostAddress: '127.0.0.1', hostPort: 80, port: 80, protocol: 'tcp' });
   expect(parsePort('8080:80')).toMatchObject({ hostAddress: '127.0.0.1', hostPort: 8080, port: 80 });
-  expect(parsePort('0.0.0.0:5353:53/udp')).toEqual({ hostAddress: '0.0.0.0', hostPort: 5353, port: 53, protocol: 'udp' });
+  expect(parsePort('0.0.0.0:5353:53/udp')).toEqual({
+    hostAddress: '0.0.0.0',
+    hostPort: 5353,
+    port: 53,
+    protocol: 'udp',
+  });
 });
 
 test.each(['', 'web', '0', '70000:80', '1.2.3:80:80', '80/sctp', '1:2:3:4'])('-p %j is refused', (text) => {
