@@ -1,5 +1,6 @@
+import type { Readable } from 'node:stream';
 import { execa } from 'execa';
-import { findProgram } from '../engine/programs.ts';
+import { findProgram, lookUpProgram } from '../engine/programs.ts';
 import { MachineError } from '../errors.ts';
 import { writeLayer } from '../oci/layer.ts';
 import type { Layer, Platform } from '../oci/model.ts';
@@ -22,6 +23,7 @@ const LEFT_OUT = /^(etc\/(resolv\.conf|hostname)$|dev\/|$)/;
 
 function mmdebstrapArguments({ suite, mirror }: Bootstrap, platform: Platform): string[] {
   return [
+    '--mode=root',
     '--variant=essential',
     // Without it, Debian 12 installs all of Perl to merge /usr: a quarter of the base.
     '--hook-dir=/usr/share/mmdebstrap/hooks/maybe-merged-usr',
@@ -36,22 +38,41 @@ function mmdebstrapArguments({ suite, mirror }: Bootstrap, platform: Platform): 
   ];
 }
 
-export async function bootstrapLayer(session: Session, base: Bootstrap, platform: Platform): Promise<Layer> {
-  const { store, signal } = session;
+export interface MmdebstrapRun {
+  readonly stdout: Readable;
+  /** Waits for its end, and cleans up. */
+  finish(): Promise<{ readonly failed: boolean; readonly stderr: string }>;
+}
+
+function runOnHost({ store, signal }: Session, args: readonly string[]): MmdebstrapRun {
   // In namespaces of its own, mmdebstrap's mounts and processes end with it, however bake ends.
   const contained = ['--pdeathsig', 'KILL', findProgram('unshare'), '--mount', '--pid', '--mount-proc', '--kill-child'];
-  const mmdebstrap = execa(
-    findProgram('setpriv'),
-    [...contained, findProgram('mmdebstrap'), '--mode=root', ...mmdebstrapArguments(base, platform)],
-    {
-      env: { TMPDIR: store.temporaryFolder(), LC_ALL: 'C' },
-      stdin: 'ignore',
-      buffer: { stdout: false },
-      cancelSignal: signal,
-      killSignal: 'SIGKILL',
-      reject: false,
-    },
-  );
+  const mmdebstrap = execa(findProgram('setpriv'), [...contained, findProgram('mmdebstrap'), ...args], {
+    env: { TMPDIR: store.temporaryFolder(), LC_ALL: 'C' },
+    stdin: 'ignore',
+    buffer: { stdout: false },
+    cancelSignal: signal,
+    killSignal: 'SIGKILL',
+    reject: false,
+  });
+  return { stdout: mmdebstrap.stdout, finish: () => mmdebstrap };
+}
+
+/** With the native engine, a missing program is reported instead: installing it is better than fetching a seed. */
+async function needsSeed(session: Session): Promise<boolean> {
+  if (process.env.BAKE_SEED_IMAGE) return true;
+  const hasPrograms = ['setpriv', 'unshare', 'mmdebstrap'].every((name) => lookUpProgram(name));
+  const mayMount = async (): Promise<boolean> =>
+    !(await execa(findProgram('unshare'), ['--mount', 'true'], { reject: false })).failed;
+  return !(hasPrograms && (await mayMount())) && (await session.engine()).name === 'docker';
+}
+
+export async function bootstrapLayer(session: Session, base: Bootstrap, platform: Platform): Promise<Layer> {
+  const { store, signal } = session;
+  const args = mmdebstrapArguments(base, platform);
+  const mmdebstrap = (await needsSeed(session))
+    ? await (await import('./seeded-mmdebstrap.ts')).runSeeded(session, args, platform)
+    : runOnHost(session, args);
   async function* entries(): AsyncGenerator<ReadItem> {
     try {
       for await (const item of readTar(mmdebstrap.stdout.iterator({ destroyOnReturn: false }))) {
@@ -59,7 +80,7 @@ export async function bootstrapLayer(session: Session, base: Bootstrap, platform
       }
     } finally {
       mmdebstrap.stdout.resume();
-      requireSuccess(await mmdebstrap);
+      requireSuccess(await mmdebstrap.finish());
     }
   }
   function requireSuccess({ failed, stderr }: { failed: boolean; stderr: string }): void {

@@ -8,12 +8,12 @@ import { readContent } from '../../oci/changes.ts';
 import { decompress } from '../../oci/decompress.ts';
 import { toBytePath, type Change, type Entry } from '../../oci/entry.ts';
 import { parentOf } from '../../oci/tar/path.ts';
-import { ENGINE_RESOLV_CONF, type SandboxSpec } from '../engine.ts';
+import type { SandboxSpec } from '../engine.ts';
 import type { Cleanup, Context } from './context.ts';
 import { DAEMON_FILES, ImageFiles } from './image-files.ts';
 import { spoolTar } from './spool.ts';
 
-const DAEMON_MOUNTS = ['/dev', '/proc', '/sys', '/run/.containerenv', '/run/podman-init', ENGINE_RESOLV_CONF].concat(
+const DAEMON_MOUNTS = ['/dev', '/proc', '/sys', '/run/.containerenv', '/run/podman-init', '/.bake'].concat(
   ['/sbin', '/usr/sbin', '/usr/bin'].map((folder) => `${folder}/docker-init`),
 );
 

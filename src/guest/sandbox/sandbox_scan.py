@@ -35,7 +35,8 @@ def mount_points() -> set[bytes]:
 
 
 def walk() -> Tree:
-    mounts = mount_points()
+    # /.bake holds bake's mount points.
+    mounts = mount_points() | {b"/.bake"}
     tree: Tree = {}
     folders = [b"/"]
     while folders:
