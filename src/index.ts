@@ -7,7 +7,6 @@ export type { Recipe } from './recipe/recipe.ts';
 export { images, type NamedImage } from './store/images.ts';
 export * from './rootless/exports.ts';
 export type { RunOptions } from './run/run.ts';
-export { deploy, planDeployment } from './deploy/deploy.ts';
 export { destroyDeployment } from './deploy/destroy.ts';
 export { execOnNode } from './deploy/exec.ts';
 export { deploymentLogs } from './deploy/logs.ts';

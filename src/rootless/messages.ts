@@ -1,3 +1,4 @@
+import { DeployFailedError, type DeployReport } from '../deploy/report.ts';
 import { BakeError, FailedError, MachineError, UsageError, messageOf } from '../errors.ts';
 import type { Event } from '../progress/events.ts';
 
@@ -14,14 +15,17 @@ interface ErrorReply {
   readonly message: string;
   readonly exitCode?: number;
   readonly hint?: string | undefined;
+  readonly report?: DeployReport;
 }
 
 export function errorToReply(error: unknown): ErrorReply {
   const known = error instanceof BakeError && { exitCode: error.exitCode, hint: error.hint };
-  return { type: 'error', message: messageOf(error), ...known };
+  const deployment = error instanceof DeployFailedError && { report: error.report };
+  return { type: 'error', message: messageOf(error), ...known, ...deployment };
 }
 
-export function errorFromReply({ message, exitCode, hint }: ErrorReply): Error {
+export function errorFromReply({ message, exitCode, hint, report }: ErrorReply): Error {
+  if (report) return new DeployFailedError(report, hint ?? '');
   const candidates = [FailedError, UsageError, MachineError].map((Class) => new Class(message, { hint }));
   return candidates.find((error) => error.exitCode === exitCode) ?? new Error(message);
 }

@@ -5,7 +5,7 @@ import type { Session } from '../../build/session.ts';
 import { asking, unlessMissing } from '../../engine/docker/daemon.ts';
 import { loadImage } from '../../engine/docker/load.ts';
 import { UsageError } from '../../errors.ts';
-import { hexOf } from '../../oci/digest.ts';
+import { keyOf } from '../../oci/digest.ts';
 import { task } from '../../progress/events.ts';
 import { loadRecipe, recipeFromText } from '../../recipe/load.ts';
 import type { Recipe } from '../../recipe/recipe.ts';
@@ -62,7 +62,10 @@ export async function nodeImages(
 }
 
 async function load({ store, report, signal }: Session, docker: Dockerode, built: BuiltImage): Promise<string> {
-  const tag = `localhost/bake-node:${hexOf(built.manifest.digest).slice(0, 32)}`;
+  const { layers, config } = built.image;
+  // Labels name the project's commit, and a new commit alone must not replace every node.
+  const content = keyOf([layers.map(({ diffId }) => diffId), { ...config, Labels: undefined }]);
+  const tag = `localhost/bake-node:${content.slice(0, 32)}`;
   const present = await asking('look for an image', () => unlessMissing(docker.getImage(tag).inspect()));
   const send = (): Promise<string> => loadImage(docker, store.blobs, built.image, [tag], signal);
   return present?.Id ?? task(report, { subject: built.recipe.name, task: 'load' }, send);
