@@ -11,6 +11,7 @@ import { AGENT } from '../cluster/paths.ts';
 import { MASTER } from '../plan.ts';
 
 const PYTHON = '/opt/salt/bin/python';
+const REQUEST_SECONDS = 600;
 
 /** What a minion sent back for a job. */
 export interface JobReturn {
@@ -56,6 +57,8 @@ export class Agent {
   request<Name extends keyof Requests>(name: Name, args: Requests[Name][0]): Promise<Requests[Name][1]> {
     const id = ++this.requests;
     const answer = new Promise<Requests[Name][1]>((resolve, reject) => {
+      const silence = new FailedError(`${MASTER}: Salt did not respond within ${REQUEST_SECONDS} s`);
+      setTimeout(reject, REQUEST_SECONDS * 1000, silence).unref();
       this.messages.once(`request ${id}`, ({ result, error }: { result: Requests[Name][1]; error?: string }) =>
         error === undefined ? resolve(result) : reject(new FailedError(`${MASTER}: ${error.trim()}`)),
       );

@@ -6,6 +6,7 @@ publishes and reports: who must answer, and by when, is decided outside.
 
 import json
 import os
+import queue
 import shutil
 import sys
 import threading
@@ -27,6 +28,7 @@ class Agent:
     def __init__(self) -> None:
         self.opts = salt.config.client_config("/etc/salt/master")
         self.jobs: set[str] = set()
+        self.requests: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
         self.client: Any = None
         self.writing = threading.Lock()
 
@@ -53,14 +55,18 @@ class Agent:
             elif tag == f"salt/job/{data.get('jid')}/ret/{data.get('id')}" and data["jid"] in self.jobs:
                 self.send({"jid": data["jid"], "value": data.get("return"), "code": data.get("retcode")})
 
-    def serve_requests(self) -> None:
+    def read_requests(self) -> None:
+        """Apart from serving them, so that the end of the input is seen even while a request hangs."""
         for line in sys.stdin:
-            request = json.loads(line)
+            self.requests.put(json.loads(line))
+        os._exit(0)
+
+    def serve_requests(self) -> None:
+        while request := self.requests.get():
             try:
                 self.send({"request": request["id"], "result": getattr(self, request["do"])(**request["with"])})
             except Exception as error:  # Reported to the caller, whatever Salt or reclass raised.
                 self.send({"request": request["id"], "error": str(error) or type(error).__name__})
-        os._exit(0)
 
     def publish(self, jid: str, minions: list[str], function: str, kwargs: dict[str, Any]) -> None:
         """Arguments are all named: a minion would read a positional one such as `a=b c` as a named one."""
@@ -90,6 +96,7 @@ class Agent:
 
 if __name__ == "__main__":
     agent = Agent()
+    threading.Thread(target=agent.read_requests, daemon=True).start()
     events = agent.subscribe()
     threading.Thread(target=agent.serve_requests, daemon=True).start()
     agent.forward_events(events)
