@@ -18,7 +18,7 @@ repeatable: {SOURCE_DATE_EPOCH: '315532800', PYTHONDONTWRITEBYTECODE: '1', PYTHO
 
 venv: /opt/salt
 pip:
-  packages: [python3, python3-pip-whl, procps]
+  packages: [python3, python3-pip-whl, procps, iproute2]
   # Dependencies that only the command-line programs of other dependencies use.
   unused: [
     virtualenv, python-discovery, distlib, typer, typer-slim, shellingham, annotated-doc, rich, pygments,
