@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, readdirSync, readlinkSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { bake } from '../../support/bake.ts';
+import { bake, bakeOk } from '../../support/bake.ts';
 import { buildLayout, layerPaths, unpack } from '../../support/image.ts';
 import { servicesProject } from './project.ts';
 
@@ -24,9 +24,10 @@ describe.each(['new-salt', 'old-salt'])('%s', (recipe) => {
     expect([read('srv/first-greeting'), read('srv/second-greeting')]).toEqual(['hello\n', 'changed\n']);
   });
 
-  test('units stop in reverse order, and then the daemon that no unit owns', () => {
+  test('units stop in reverse order, and then a PostgreSQL that no unit owns, with its fast shutdown', () => {
     const states = ['start 7001', 'stop 7001', 'start 7001', 'start 7002', 'start 7003', 'stop 7003', 'start 7004'];
-    expect(read('var/lib/greeter/history').trim().split('\n')).toEqual([...states, 'stop 7002', 'stop 7001', 'stop 7004']);
+    const ending = ['stop 7002', 'stop 7001', 'fast stop 7004'];
+    expect(read('var/lib/greeter/history').trim().split('\n')).toEqual([...states, ...ending]);
   });
 
   test('what was enabled stays enabled', () => {
@@ -66,6 +67,13 @@ describe.each(['new-salt', 'old-salt'])('%s', (recipe) => {
       expect(built.log).toContain(`${what}: only files are written`);
     }
   });
+});
+
+test('a queued start is carried out after a cached install too', async () => {
+  await bakeOk(project, ['build', 'queued', '--pillar', JSON.stringify({ run: `${project} 1` })]);
+  const { stderr } = await bakeOk(project, ['build', 'queued', '--pillar', JSON.stringify({ run: `${project} 2` })]);
+  expect(stderr).toMatch(/cached +apt-get install/);
+  expect(stderr).toMatch(/changed +answers/);
 });
 
 test('a unit that does not exist, or whose daemon exits at once, fails its state', async () => {

@@ -18,9 +18,15 @@ def applies() -> bool:
     if "DPKG_MAINTSCRIPT_PACKAGE" not in os.environ or not paths.building():
         return False
     # An install within a shell script is never cached, and the script's next line may need the daemon.
-    names = [process.name for process in processes.ancestors()]
-    callers = [caller for name, caller in zip(names, names[1:]) if name in PACKAGE_MANAGERS]
-    return not callers or callers[-1] not in SHELLS
+    chain = processes.ancestors()
+    callers = [caller for process, caller in zip(chain, chain[1:]) if process.name in PACKAGE_MANAGERS]
+    return not callers or not _is_script(callers[-1])
+
+
+def _is_script(process: processes.Process) -> bool:
+    words = paths.read(f"/proc/{process.pid}/cmdline").split("\0")
+    is_one_command = words[1:2] == ["-c"] and set(words[2].strip()).isdisjoint(";&|`(\n")
+    return process.name in SHELLS and not is_one_command
 
 
 def queued() -> list[str]:

@@ -45,7 +45,7 @@ unwanted:
 # The shape of the postgres-formula in bake_image mode: a command starts the daemon, and requisites name a service.
 by-hand-running:
   cmd.run:
-    - name: greeter 7004 fork >/dev/null 2>&1
+    - name: cp /usr/bin/greeter /srv/postgres && /srv/postgres 7004 fork >/dev/null 2>&1
     - unless: greet 7004
 
 /srv/by-hand.conf:

@@ -1,0 +1,3 @@
+from: base
+steps:
+  - sls_build: [queued]
