@@ -1,4 +1,7 @@
 export type { BuildOptions, BuiltImage, BuiltStep, CommonOptions } from './build/options.ts';
+export type { PlannedStep } from './build/plan.ts';
+export type { SlsBuildOptions } from './build/sls-build.ts';
+export type { PruneOptions, PruneResult } from './store/prune.ts';
 export { BakeError, FailedError, MachineError, UsageError } from './errors.ts';
 export type { Descriptor, Image, Layer, Platform, RunConfig } from './oci/model.ts';
 export type { Event, StateResult } from './progress/events.ts';

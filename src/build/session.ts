@@ -27,11 +27,14 @@ export interface Session {
   engine(): Promise<Engine>;
 }
 
+const WORTH_TRIMMING = 10_000;
+
 export async function withSession<T>(options: BuildOptions, job: (session: Session) => Promise<T>): Promise<T> {
   const signal = options.signal ?? new AbortController().signal;
   const mask = new Mask();
   mask.add(Object.values(options.secrets ?? {}));
   const epoch = sourceDateEpoch();
+  const started = Date.now();
   let engine: Promise<Engine> | undefined;
   const result = await withStore(options, async (store) => {
     const openEngine = async (): Promise<Engine> => {
@@ -46,7 +49,7 @@ export async function withSession<T>(options: BuildOptions, job: (session: Sessi
         report: (event) => options.onEvent?.(mask.event(event)),
         mask,
         signal,
-        started: Date.now(),
+        started,
         epoch,
         limit: pLimit(Math.max(2, availableParallelism())),
         engine: () => (engine ??= openEngine()),
@@ -55,6 +58,8 @@ export async function withSession<T>(options: BuildOptions, job: (session: Sessi
       await (await engine?.catch(() => undefined))?.close();
     }
   });
+  // A quick build adds little, and should stay quick.
+  if (engine && Date.now() - started > WORTH_TRIMMING) await (await import('../store/prune.ts')).trimCache(options.home);
   return result;
 }
 

@@ -3,6 +3,7 @@ import { keyOf } from '../oci/digest.ts';
 import type { Change } from '../oci/entry.ts';
 import { writeLayer } from '../oci/layer.ts';
 import type { Layer } from '../oci/model.ts';
+import { noteLayer } from '../sbom/inventory.ts';
 import { ancestorsOf } from './filter.ts';
 import { fingerprint } from './fingerprint.ts';
 import type { StepInput } from './step-input.ts';
@@ -31,6 +32,7 @@ export async function writeStepLayers(input: StepInput, changes: readonly Change
     else {
       const clamped = epoch === undefined ? part : part.map((change) => ({ ...change, mtime: Math.min(change.mtime, epoch) }));
       layer = await writeLayer(store.blobs, clamped, signal);
+      await noteLayer(store, layer, part);
       known.put(key, layer);
     }
     layers.push(layer);

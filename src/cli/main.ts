@@ -14,14 +14,19 @@ import * as init from './init.ts';
 import * as inspect from './inspect.ts';
 import * as lock from './lock.ts';
 import * as logs from './logs.ts';
+import * as plan from './plan.ts';
+import * as prune from './prune.ts';
 import { addRootless } from './rootless.ts';
 import * as run from './run.ts';
 import * as schema from './schema.ts';
+import * as slsBuild from './sls-build.ts';
 import * as status from './status.ts';
 import * as test from './test.ts';
 
 const COMMANDS = [
   build,
+  plan,
+  slsBuild,
   run,
   test,
   deploy,
@@ -37,6 +42,7 @@ const COMMANDS = [
   doctor,
   completion,
   lock,
+  prune,
 ];
 
 const INTERRUPTED = 130;

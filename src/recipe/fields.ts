@@ -28,7 +28,7 @@ const UNIT_SECONDS: Readonly<Record<string, number>> = { ms: 0.001, s: 1, m: 60,
 const MAX_SECONDS = 24 * 86_400;
 
 /** `90`, `30m` or `1h30m`, as seconds. */
-export const duration = z.pipe(
+export const anyDuration = z.pipe(
   textMatching(/^(\d+(\.\d+)?|(\d+(\.\d+)?(ms|s|m|h|d))+)$/, 'must be a duration, such as 90s, 30m or 1h30m'),
   z.transform((written: string) =>
     [...written.matchAll(/([\d.]+)([a-z]*)/g)].reduce(
@@ -36,7 +36,9 @@ export const duration = z.pipe(
       0,
     ),
   ),
-).check(z.refine((seconds) => seconds <= MAX_SECONDS, 'must be at most 24d'));
+);
+
+export const duration = anyDuration.check(z.refine((seconds) => seconds <= MAX_SECONDS, 'must be at most 24d'));
 
 export const timeout = duration.check(z.refine((seconds) => seconds > 0, 'must be more than 0'));
 

@@ -7,6 +7,9 @@ import { inspect as inspectHere } from '../inspect/inspect.ts';
 import { deploy as deployHere, planDeployment as planDeploymentHere } from '../deploy/deploy.ts';
 import { runImage } from '../run/run.ts';
 import { lock as lockHere } from '../lock/lock.ts';
+import { plan as planHere } from '../build/plan.ts';
+import { slsBuild as slsBuildHere } from '../build/sls-build.ts';
+import { prune as pruneHere } from '../store/prune.ts';
 import { rootless } from './library.ts';
 
 export const build = rootless('build', 1, buildHere);
@@ -18,3 +21,6 @@ export const doctor = rootless('doctor', 0, doctorHere);
 export const lock = rootless('lock', 1, lockHere);
 export const deploy = rootless('deploy', 1, deployHere);
 export const planDeployment = rootless('planDeployment', 1, planDeploymentHere);
+export const plan = rootless('plan', 1, planHere);
+export const slsBuild = rootless('slsBuild', 1, slsBuildHere);
+export const prune = rootless('prune', 0, pruneHere);

@@ -36,6 +36,13 @@ export class Store {
     return new Store(resolve(home), await lockFile(join(home, 'locks', 'store'), mode, signal));
   }
 
+  /** The store to itself, unless another process has it open. */
+  static tryOpenAlone(home = defaultHome()): Store | undefined {
+    prepare(resolve(home));
+    const release = tryLockFile(join(home, 'locks', 'store'));
+    return release && new Store(resolve(home), release);
+  }
+
   /** A folder of the store, made if need be. */
   folder(...names: string[]): string {
     const path = join(this.home, ...names);

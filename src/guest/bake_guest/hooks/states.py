@@ -75,8 +75,6 @@ class StateWatcher:
         warnings = result.get("warnings") or []
         for warning in [warnings] if isinstance(warnings, str) else warnings:
             self._channel.note(f"{name['id']}: {warning}")
-        for warning in result.get("warnings") or []:
-            self._channel.note(f"{name['id']}: {warning}")
         self.asks_for_latest |= _asks_for_latest(low)
         if low["fun"] not in NOT_MANAGING:
             self._note_managed([low["name"], *(result.get("changes", {}) if low["fun"] == "recurse" else ())])
