@@ -3,9 +3,13 @@ import type { PipelineOptions } from '../build/build-and-publish.ts';
 import { collect } from './common.ts';
 
 export function addPublishOptions(command: Command): Command {
+  command.option('-t, --tag <reference>', "name the image; {name} stands for the recipe's name", collect);
+  return addDestinationOptions(command);
+}
+
+export function addDestinationOptions(command: Command): Command {
   return command
     .option('-o, --output <where>', 'also write to oci:DIR[:TAG], oci-archive:FILE or docker-archive:FILE', collect)
-    .option('-t, --tag <reference>', "name the image; {name} stands for the recipe's name", collect)
     .option('--push', 'send the image to the registry of each tag')
     .option('--load', 'load the image into Docker or Podman')
     .option('--attest', 'attach an SBOM and provenance in OCI output too, as --push does')

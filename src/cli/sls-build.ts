@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import type { SlsBuildOptions } from '../build/sls-build.ts';
 import { printBuilt } from './build.ts';
 import { addBuildOptions, buildOptions } from './common.ts';
-import { addPublishOptions, publishOptions } from './publish-options.ts';
+import { addDestinationOptions, publishOptions } from './publish-options.ts';
 
 const EXAMPLES = `
 Examples:
@@ -23,7 +23,7 @@ export function register(program: Command): void {
     .option('--pillarenv <name>', 'take pillar from pillar/NAME')
     .option('--dryrun', 'apply the states, and keep no image')
     .addHelpText('after', EXAMPLES);
-  addPublishOptions(addBuildOptions(command), { tags: false }).action(async (repository: string, flags: Flags) => {
+  addDestinationOptions(addBuildOptions(command)).action(async (repository: string, flags: Flags) => {
     const { slsBuild } = await import('../build/sls-build.ts');
     const { base, tag, saltenv, pillarenv, dryrun } = flags;
     const mods = flags.mods.split(',').map((name) => name.trim());

@@ -1,0 +1,66 @@
+import { describe, expect, test } from 'vitest';
+import { projectWith } from '../../support/project.ts';
+
+const log = (id: string, ...more: string[]) => `${id}: {cmd.run: [{name: "echo ${id} $SHARED >> {{ dir }}/log"}, ${more.join(', ')}]}`;
+
+const STATES = `{% set dir = pillar.dir %}
+{{ dir }}: {file.directory: [{order: 1}]}
+${log('requires-later', '{require: [later]}')}
+${log('require-any', '{require_any: [steady, later]}')}
+${log('before-change', '{prereq: [{file: changing}]}')}
+${log('before-nothing', '{prereq: [{test: steady}]}')}
+changing: {file.managed: [{name: "{{ dir }}/conf"}, {contents: "port 1"}, {watch_in: [{cmd: watched-in}]}, {listen_in: [{cmd: listened-in}]}]}
+steady: {test.succeed_without_changes: [{onchanges_in: [{cmd: unchanged-in}]}]}
+tool: {pkg.installed: [{name: tree}]}
+${log('later', '{require_in: [{cmd: required-in}]}')}
+${log('required-in')}
+${log('changed', '{onchanges: [changing]}')}
+${log('after-package', '{onchanges: [{pkg: tool}]}')}
+${log('unchanged', '{onchanges: [steady]}')}
+${log('unchanged-in')}
+${log('changed-any', '{onchanges_any: [steady, changing]}')}
+${log('watched', '{watch: [changing]}').replace('cmd.run', 'cmd.wait')}
+${log('watched-any', '{watch_any: [steady, changing]}').replace('cmd.run', 'cmd.wait')}
+${log('watched-in').replace('cmd.run', 'cmd.wait')}
+${log('listened', '{listen: [{file: changing}]}').replace('cmd.run', 'cmd.wait')}
+${log('listened-in').replace('cmd.run', 'cmd.wait')}
+failing: test.fail_without_changes
+${log('rescue', '{onfail: [{test: failing}]}')}
+${log('rescue-any', '{onfail_any: [{test: failing}, {test: steady}]}')}
+${log('no-rescue', '{onfail_all: [{test: failing}, {test: steady}]}')}
+model: {file.managed: [{name: "{{ dir }}/model"}, {contents: used}]}
+copy: {file.managed: [{name: "{{ dir }}/copy"}, {use: [{file: model}]}]}
+SHARED: {environ.setenv: [{value: from-environ}]}
+${log('unless', '{unless: "true"}')}
+${log('creates', '{creates: "{{ dir }}/conf"}')}
+piece: {file.accumulated: [{filename: "{{ dir }}/conf"}, {text: gathered}, {require_in: [{file: block}]}]}
+block: {file.blockreplace: [{name: "{{ dir }}/conf"}, {append_if_not_found: true}]}
+${log('last', '{order: last}')}
+`;
+
+// The runtime's own Salt, started as its script starts it, with none of bake's hooks.
+const PLAIN = `
+plain:
+  cmd.run:
+    - name: >
+        /.bake/runtime/bin/python -I -c 'import ctypes.util; ctypes.util.find_library = lambda _: "/.bake/runtime/lib/libcrypto.so.3";
+        import salt.scripts; salt.scripts.salt_call()' --local --id plain --file-root {{ opts.file_roots.base[0] }} -l quiet
+        state.sls app pillar='{"dir": "/srv/result"}' concurrent=True
+`;
+
+describe.each(['3008', '3006'])('Salt %s', (version) => {
+  test('gives what plain salt-call gives for every kind of requisite, cold and with the install cached', async () => {
+    const recipe = (sls: string) => `from: base\nsalt: {version: "${version}"}\npillar: {dir: /srv/result}\nsteps: [{sls_build: [${sls}]}]`;
+    const files = { 'states/app.sls': STATES, 'states/plain.sls': PLAIN };
+    const resultOf = ({ read }) => ['log', 'conf', 'copy'].map((name) => read(`srv/result/${name}`));
+    const expected = resultOf(await projectWith(recipe('plain'), files).image());
+    expect(expected[0]).toMatch(/before-change[^]*after-package[^]*rescue[^]*last from-environ\nlistened/);
+
+    const project = projectWith(recipe('app'), files);
+    expect(resultOf(await project.image(['--no-cache']))).toEqual(expected);
+    project.write({ 'states/app.sls': `${STATES}# edited\n` });
+    const cached = await project.image();
+    expect(cached.log).toMatch(/cached +apt-get install/);
+    expect(resultOf(cached)).toEqual(expected);
+  });
+});
