@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { readFileSync } from 'node:fs';
+import { cpSync, existsSync, linkSync, mkdirSync, readFileSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
-import { bake, bakeOk, folderWith, writeFiles } from './bake.ts';
+import { bake, bakeOk, folderWith, sharedHome, writeFiles } from './bake.ts';
 import { buildLayout, unpack } from './image.ts';
 
 /** A project with one recipe. Its name is new, so that no earlier run's steps are found in the shared store. */
@@ -44,4 +44,18 @@ export async function describeTree(folder: string) {
 export async function leftBehind(marker: string) {
   const script = 'grep -lsaF -f - /proc/[0-9]*/cmdline /proc/[0-9]*/mountinfo; true';
   return (await execa('sh', ['-c', script], { input: marker })).stdout.split('\n').filter(Boolean);
+}
+
+/** A store of the test's own, to damage or prune. It starts with the shared one's base and Salt runtime. */
+export async function privateStore() {
+  await projectWith('from: base\nsteps: [virtual_init]').reasons();
+  const home = folderWith();
+  const made = join('records', 'made');
+  cpSync(join(sharedHome, made), join(home, made), { recursive: true });
+  mkdirSync(join(home, 'blobs', 'sha256'), { recursive: true });
+  for (const name of readdirSync(join(home, made))) {
+    const blob = join('blobs', ...JSON.parse(readFileSync(join(home, made, name), 'utf8')).layer.digest.split(':'));
+    if (existsSync(join(sharedHome, blob)) && !existsSync(join(home, blob))) linkSync(join(sharedHome, blob), join(home, blob));
+  }
+  return home;
 }

@@ -44,7 +44,7 @@ plain:
   cmd.run:
     - name: >
         /.bake/runtime/bin/python -I -c 'import ctypes.util; ctypes.util.find_library = lambda _: "/.bake/runtime/lib/libcrypto.so.3";
-        import salt.scripts; salt.scripts.salt_call()' --local --id plain --file-root {{ opts.file_roots.base[0] }} -l quiet
+        import salt.scripts; salt.scripts.salt_call()' --local --id plain --file-root {{ opts.file_roots.base[0] }} -l quiet --state-output mixed
         state.sls app pillar='{"dir": "/srv/result"}' concurrent=True
 `;
 

@@ -37,7 +37,7 @@ steps: [virtual_init, highstate]
         version: {{ grains.saltversioninfo[0] }}
         shouted: {{ salt['shout.it']('hi') }}
         pillar: {{ pillar | tojson }}
-salt-call --local --out txt pillar.get a > /srv/child: cmd.run
+salt-call --local --out txt pillar.raw a > /srv/child: cmd.run
 `,
       },
     );
