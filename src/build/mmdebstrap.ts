@@ -27,7 +27,8 @@ function mmdebstrapArguments({ suite, mirror }: Bootstrap, platform: Platform): 
     '--variant=essential',
     // Without it, Debian 12 installs all of Perl to merge /usr: a quarter of the base.
     '--hook-dir=/usr/share/mmdebstrap/hooks/maybe-merged-usr',
-    '--include=apt,tzdata,ca-certificates',
+    // Formulas count on `ps`, as do Salt's own service checks.
+    '--include=apt,tzdata,ca-certificates,procps',
     `--architectures=${platform.architecture}`,
     '--format=tar',
     ...NOT_INSTALLED.map((setting) => `--dpkgopt=${setting}`),

@@ -33,6 +33,7 @@ export class StepRunner {
       runtime,
       sources: staged.mount,
       timeoutSeconds: step.timeoutSeconds,
+      pillarPaths: recipe.pillarFiles,
       job: {
         ...staged.job,
         id: recipe.name,

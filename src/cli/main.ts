@@ -78,4 +78,9 @@ function report(error: unknown): number {
   return exitCode;
 }
 
+// A reader that has seen enough, such as `head`, is no failure.
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on('error', (error) => hasCode(error, 'EPIPE') || (process.exitCode = asBakeError(error).exitCode));
+}
+
 program.parseAsync().catch((error: unknown) => (process.exitCode = report(error)));

@@ -1,16 +1,14 @@
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { bootstrapRecipe } from '../build/bootstrap.ts';
 import { madeLayer } from '../build/made-layer.ts';
 import type { Session } from '../build/session.ts';
+import { startTool } from '../build/tool-sandbox.ts';
 import type { Mount } from '../engine/engine.ts';
 import { MachineError } from '../errors.ts';
 import { writeLayer } from '../oci/layer.ts';
 import type { Layer, Platform } from '../oci/model.ts';
 import { guestRoot } from '../package.ts';
 import { lastLines } from './failure.ts';
-import { lentByHost } from './lent.ts';
 import { PINS } from './runtime.ts';
 
 const OUT = '.bake-out/';
@@ -20,36 +18,18 @@ export async function makeRuntimeLayer(
   session: Session,
   { args, mounts, platform }: { args: string[]; mounts: Mount[]; platform: Platform },
 ): Promise<Layer> {
-  const { store, signal, options, mask } = session;
+  const { store, signal, mask } = session;
   const base = await madeLayer(session, bootstrapRecipe(session, { suite: 'bookworm', mirror: undefined }, platform));
-  // `--network none` is for the user's states; bake's own tools still have to be fetched.
-  const network = options.network === 'host' ? 'host' : 'private';
-  const lent = lentByHost(network);
-  mask.add(lent.passwords);
-  const work = store.temporaryFolder();
-  writeFileSync(join(work, 'ca.pem'), lent.certificates);
-  writeFileSync(join(work, 'apt.conf'), 'Acquire::https::CAInfo "/.bake/work/ca.pem"; Acquire::Retries "3";\n');
-  const env = { ...lent.env, PATH: '/usr/sbin:/usr/bin:/sbin:/bin', LANG: 'C.UTF-8', DEBIAN_FRONTEND: 'noninteractive' };
-  const engine = await session.engine();
-  const sandbox = await engine.start(
-    {
-      layers: [base.layer],
-      platform,
-      command: { args, env },
-      hostname: 'localhost',
-      network,
-      hostLoopback: lent.hostLoopback,
-      resolver: 'mounted',
-      mounts: [
-        ...mounts,
-        { kind: 'folder', source: guestRoot, target: '/.bake/src' },
-        { kind: 'folder', source: PINS, target: '/.bake/pins' },
-        { kind: 'folder', source: work, target: '/.bake/work' },
-        { kind: 'cache', name: 'downloads', target: '/.bake/cache' },
-      ],
-    },
-    signal,
-  );
+  const sandbox = await startTool(session, {
+    layers: [base.layer],
+    platform,
+    args,
+    mounts: [
+      ...mounts,
+      { kind: 'folder', source: guestRoot, target: '/.bake/src' },
+      { kind: 'folder', source: PINS, target: '/.bake/pins' },
+    ],
+  });
   try {
     sandbox.stdin.end();
     const [status, stdout, stderr] = await Promise.all([sandbox.exited, text(sandbox.stdout), text(sandbox.stderr)]);

@@ -16,6 +16,8 @@ export interface SaltRequest {
   readonly sources: Mount;
   readonly job: Omit<Job, 'env' | 'lent' | 'certificates' | 'online'>;
   readonly timeoutSeconds: number;
+  /** The user's path for each of the job's `pillarFiles`. */
+  readonly pillarPaths: readonly string[];
 }
 
 /** The messages that call for a decision. The others only report. */
@@ -148,7 +150,12 @@ export class SaltProcess {
     const masked = JSON.parse(JSON.stringify(failure), (_, value: unknown) =>
       typeof value === 'string' ? this.session.mask.text(value) : value,
     ) as StepFailed;
-    const error = this.error(describeFailure(masked), 'To look around, build again with --on-failure shell.');
+    const { job, pillarPaths } = this.request;
+    const described = job.pillarFiles.reduce(
+      (text, name, index) => text.replaceAll(name, () => pillarPaths[index] ?? name),
+      describeFailure(masked),
+    );
+    const error = this.error(described, 'To look around, build again with --on-failure shell.');
     if (this.session.options.onFailure !== 'shell') return error;
     clearTimeout(this.timer);
     const text = `${error.message}\nThis shell is in the failed build, with salt-call ready. Exit it to end the build.`;

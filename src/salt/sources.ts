@@ -1,5 +1,5 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
 import type { Session } from '../build/session.ts';
 import type { Mount } from '../engine/engine.ts';
 import { digestOf, keyOf } from '../oci/digest.ts';
@@ -59,8 +59,8 @@ export function stageSources(store: Store, sources: Sources, pillarenvs: readonl
   const pillar = sources.pillar.copyTo(join(folder, 'pillar'));
   const pillarRoots = { base: [], ...inGuest(pillar) } as Record<string, string[]>;
 
-  // Each becomes an SLS of a root of their own, under a name that Salt's errors can show.
-  const names = sources.pillarFiles.map((file, index) => `pillar_files-${index + 1}-${basename(file).replace(/[^\w-]/g, '_')}`);
+  // Each becomes an SLS, in a root of their own.
+  const names = sources.pillarFiles.map((_, index) => `bake-pillar-${index}-file`);
   const pillarFiles = sources.pillarFiles.map((file, index) => {
     const copy = join(folder, 'pillar', 'files', `${names[index]}.sls`);
     mkdirSync(join(folder, 'pillar', 'files'), { recursive: true });

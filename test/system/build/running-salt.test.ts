@@ -77,7 +77,7 @@ test.each([
   ['a state', { 'states/app.sls': 'broken:\n  cmd.run:\n    - name: echo why >&2; exit 7' }, '', /broken \(cmd.run\) in app[^]*7[^]*why/],
   ['a render', { 'states/app.sls': 'a: test.nop\nb: {{ nonesuch }}' }, '', /base:app[^]*nonesuch[^]*line 2/],
   ['a missing SLS', { 'states/other.sls': '' }, '', /No matching sls found for 'app'/],
-  ['a pillar file', { 'states/app.sls': 'a: test.nop', 'bad.yaml': 'a: [' }, 'pillar_files: [../bad.yaml]', /bad_yaml/],
+  ['a pillar file', { 'states/app.sls': 'a: test.nop', 'bad.yaml': 'a: [' }, 'pillar_files: [../bad.yaml]', /bad\.yaml/],
   ['a killed Salt', { 'states/app.sls': 'fatal:\n  cmd.run:\n    - name: kill -9 $PPID; sleep 1' }, '', /killed by signal 9 during state fatal/],
   ['a timeout', { 'states/app.sls': 'slow:\n  cmd.run:\n    - name: sleep 600' }, 'timeout', /timed out after 12 s, during state slow/],
 ])('%s that fails exits 1, says why, and writes no image', async (_, files, extra, message) => {
