@@ -17,7 +17,7 @@ details, section > .row { border-top: 1px solid var(--line); }
 summary { cursor: pointer; font-weight: 600; }
 summary > :first-child::before { content: "\\25B8\\A0"; }
 details[open] > summary > :first-child::before { content: "\\25BE\\A0"; }
-details > .row > :first-child, .note { padding-left: 1.25rem; margin: 0; overflow-wrap: anywhere; }
+details > div > :first-child, .note { padding-left: 1.25rem; margin: 0; overflow-wrap: anywhere; }
 .track { display: block; height: .7rem; background: var(--line); border-radius: 2px; }
 .bar { display: block; height: 100%; min-width: 2px; border-radius: 2px; background: #2f81f7; }
 .bar.cached { background: #2da44e; }

@@ -71,6 +71,24 @@ describe('bake test', () => {
   });
 });
 
+test('a recipe made from a kitchen.yml builds, with its pillar, grains and dependency', async () => {
+  const formula = folderWith({
+    'kitchen.yml': `
+provisioner: {formula: web, grains: {tier: front}, dependencies: [{name: helper, path: test}]}
+suites:
+  - name: default
+    provisioner:
+      state_top: {base: {'*': [helper, web]}}
+      pillars: {top.sls: {base: {'*': [web]}}}
+      pillars_from_files: {web.sls: pillar.example}`,
+    'pillar.example': 'port: {{ 8000 + 80 }}',
+    'test/helper.sls': '/srv/web: file.directory',
+    'web/init.sls': '/srv/web/conf: {file.managed: [{contents: "{{ grains.tier }} {{ pillar.port }}"}]}',
+  });
+  await bakeOk(formula, ['init']);
+  expect((await bakeOk(formula, ['run', 'web', '--', 'cat', '/srv/web/conf'])).stdout).toBe('front 8080');
+});
+
 test('inspect gives the layers that skopeo sees, and their states', async () => {
   const files = await layerFiles((await buildLayout(project, 'edited')).layout);
   const { layers } = JSON.parse((await bakeOk(project, ['inspect', 'edited', '--json'])).stdout);
