@@ -60,9 +60,9 @@ export async function startBuildKit(home: string) {
   const registry = await startRegistry({ storage, launch: (args) => namespace.inNetwork(args) });
   const tagOf = (name: string) => `${registry.host}/bench:${name}`;
 
-  async function forgetBuilds() {
+  async function forgetBuilds({ keepBase = true } = {}) {
     const images = (await docker(['images', '--format={{.Repository}}:{{.Tag}}'])).stdout.split('\n');
-    const made = images.filter((name) => name && !/^(bench-base:|<none>)/.test(name));
+    const made = images.filter((name) => /^\w/.test(name) && !(keepBase && name.startsWith('bench-base:')));
     if (made.length > 0) await docker(['rmi', '--force', ...made]);
     await docker(['image', 'prune', '--force']);
     await docker(['builder', 'prune', '--all', '--force']);
@@ -80,10 +80,10 @@ export async function startBuildKit(home: string) {
 
     /** Adds Salt to bake's base and pushes the result, unless that was done for the same `id`. */
     async prepare(id: string, writeBase: (archive: string, tag: string) => Promise<unknown>) {
-      await forgetBuilds();
-      pushed.restore();
       const prepared = `bench-base:${keyOf([id, BASE_DOCKERFILE, MINION_CONFIG]).slice(0, 12)}`;
       if (await succeeds(['image', 'inspect', prepared])) return;
+      await forgetBuilds({ keepBase: false });
+      pushed.restore();
       const context = join(root, 'srv', 'base');
       mkdirSync(context, { recursive: true });
       await writeBase(join(root, 'srv', 'base.tar'), 'bench-debian');

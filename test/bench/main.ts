@@ -17,12 +17,12 @@ function count(text: string) {
   return Number(text);
 }
 
-const some = (flags: string, all: object) =>
-  new Option(flags, 'which to run').choices(Object.keys(all)).default(Object.keys(all), 'all');
+const some = (flags: string, all: object, usual = Object.keys(all)) =>
+  new Option(flags, 'which to run').choices(Object.keys(all)).default(usual);
 
 const options = program
   .name('npm run bench --')
-  .addOption(some('--workloads <names...>', WORKLOADS))
+  .addOption(some('--workloads <names...>', WORKLOADS, ['postgres', 'salt-master', 'site']))
   .addOption(some('--cases <names...>', CASES))
   .option('--runs <count>', 'runs of each case', count, 3)
   .option('--quick-runs <count>', `runs of ${QUICK_CASES.join(' and ')}`, count, 7)

@@ -68,6 +68,7 @@ export const WORKLOADS: Record<string, readonly Stage[]> = {
     })),
     app,
   ],
+  'one-file': [{ ...app, pillar: (edit) => ({ app: { title: `Shop ${edit}` } }) }],
 };
 
 const APP_STATES = `
