@@ -20,6 +20,7 @@ if TYPE_CHECKING:  # Salt's loader sets these
 
 # A .pyc's bytes depend on what its process compiled before, so the split cannot follow the number of cores.
 COMPILERS = 4
+PIP_WHEEL = "/usr/share/python-wheels/pip-*.whl"
 STARTUP = "salt_venv_startup"
 
 
@@ -103,6 +104,8 @@ def _install(venv: Path, pins: str, build_pins: str, version: str | None, enviro
     _run(["/usr/bin/python3", "-m", "venv", "--without-pip", venv], environment)
     (_site_packages(venv) / f"{STARTUP}.py").write_text(_read(f"salt://salt/files/{STARTUP}.py"))
     (_site_packages(venv) / f"{STARTUP}.pth").write_text(f"import {STARTUP}\n")
+    # Unpacked, since Salt's forked workers would share one open zip file, and its position.
+    shutil.unpack_archive(max(glob.glob(PIP_WHEEL)), _site_packages(venv), "zip")
     scratch = venv / "build"
     tools = scratch / "tools"
     dependencies, salt = _split(pins, version)

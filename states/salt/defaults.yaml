@@ -26,7 +26,7 @@ pip:
   ]
   # Code that no Salt daemon or command imports as it starts. Its .pyc files would cost size and build time.
   uncompiled:
-    - ^(pycparser|google)/
+    - ^(pip|pycparser|google)/
     - /(tests?|SelfTest|tutorial)/
     - ^salt/cloud/clouds/
 

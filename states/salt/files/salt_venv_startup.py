@@ -1,12 +1,11 @@
 """Runs whenever the Python of Salt's virtual environment starts."""
 
 import contextlib
-import glob
 import importlib
 import sys
 
-# Debian's own modules come after the environment's, and pip runs straight from its wheel.
-sys.path += ["/usr/lib/python3/dist-packages", *glob.glob("/usr/share/python-wheels/pip-*.whl")]
+# Debian's own modules come after the environment's.
+sys.path.append("/usr/lib/python3/dist-packages")
 
 _invalidate_caches = importlib.invalidate_caches
 
