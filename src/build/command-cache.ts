@@ -7,6 +7,7 @@ import { fingerprint } from './fingerprint.ts';
 import { holdsSecret } from './leaks.ts';
 import { isOutdated } from './step-cache.ts';
 import type { StepInput } from './step-input.ts';
+import type { StepLayers } from './step-layers.ts';
 
 export interface CommandRecord {
   readonly snapshot: string;
@@ -28,6 +29,7 @@ export class CommandCache {
     private readonly input: StepInput,
     private readonly checkpoints: Checkpoints,
     private readonly started: number,
+    private readonly layers: StepLayers | undefined,
   ) {
     const { session, parent } = input;
     this.records = session.store.records('commands');
@@ -38,6 +40,7 @@ export class CommandCache {
   async before(command: PackageCommand): Promise<{ output: CommandOutput } | { record: boolean }> {
     const { session, recipe, noCache } = this.input;
     const pending = (await this.checkpoints.pending()).filter(({ path }) => !UNSTABLE.test(path));
+    this.layers?.madeByStates(pending);
     if (await holdsSecret(this.input, JSON.stringify(command.inputs), pending)) return { record: false };
     const engine = (await session.engine()).name;
     const key = keyOf([engine, this.below, await fingerprint(pending, this.started, session.signal), command.inputs]);
@@ -60,6 +63,7 @@ export class CommandCache {
     if (this.running && !(await holdsSecret(this.input, text, []))) {
       this.below = await this.checkpoints.seal();
       this.records.put(this.running.key, { snapshot: this.below, output, madeAt: this.running.madeAt });
+      this.layers?.installed(this.checkpoints.latest());
     }
     this.running = undefined;
     return {};

@@ -1,68 +1,102 @@
 import { FailedError } from '../errors.ts';
+import { squash } from '../oci/changes.ts';
 import { keyOf } from '../oci/digest.ts';
 import type { Change } from '../oci/entry.ts';
 import { writeLayer } from '../oci/layer.ts';
 import type { Layer } from '../oci/model.ts';
 import { noteLayer } from '../sbom/inventory.ts';
-import { ancestorsOf } from './filter.ts';
 import { fingerprint } from './fingerprint.ts';
+import { bulkParts, restOf } from './split.ts';
 import type { StepInput } from './step-input.ts';
 
-/** Later states rarely touch what an install puts here. */
-const BULK = /^(usr|opt)\//;
-const SMALLEST_BULK_LAYER = 4 << 20;
 /** Docker runs no image of more than 127 layers. From half of that on, each step makes only one. */
 const MOST_LAYERS = 125;
 
-/** Stores a step's changes. Changes equal to some that were stored before give that very layer, with no compressing. */
-export async function writeStepLayers(input: StepInput, changes: readonly Change[], started: number): Promise<Layer[]> {
-  const { session, parent, recipe } = input;
-  const { store, signal, epoch } = session;
-  if (parent.layers.length >= MOST_LAYERS) {
-    throw new FailedError(`${recipe.name}: the image would have more than ${MOST_LAYERS} layers`, {
-      hint: 'Apply several SLS in one step.',
-    });
+interface EarlyLayer {
+  readonly key: Promise<string>;
+  readonly layer: Promise<Layer>;
+  /** Settles when all work on it has ended. */
+  readonly ended: Promise<unknown>;
+  readonly cancel: AbortController;
+}
+
+/** Cuts one step's changes into layers, and stores them. */
+export class StepLayers {
+  private readonly statePaths = new Set<string>();
+  private readonly early: EarlyLayer[] = [];
+
+  /** `started` is the step's start, in seconds. */
+  constructor(
+    private readonly input: StepInput,
+    private readonly started: number,
+  ) {}
+
+  /** Notes what had changed before a package command. */
+  madeByStates(changes: readonly Change[]): void {
+    for (const { path, type } of changes) if (type !== 'directory') this.statePaths.add(path);
   }
-  const known = store.records<Layer>('layers');
-  const layers: Layer[] = [];
-  for (const part of splitChanges(changes, MOST_LAYERS / 2 - parent.layers.length)) {
-    const key = keyOf([await fingerprint(part, started, signal), epoch]);
-    let layer = known.get(key);
-    if (layer && store.blobs.has(layer)) known.touch(key);
-    else {
-      const clamped = epoch === undefined ? part : part.map((change) => ({ ...change, mtime: Math.min(change.mtime, epoch) }));
-      layer = await writeLayer(store.blobs, clamped, signal);
-      await noteLayer(store, layer, part);
-      known.put(key, layer);
+
+  /** Starts on an install's layer while later states run. It is used if they leave its files alone. */
+  installed(snapshot: readonly Change[]): void {
+    const { session, recipe, index, secrets } = this.input;
+    // Nothing is stored before it has been searched for secrets.
+    if (Object.keys(secrets).length > 0) return;
+    const changes = squash([snapshot], () => []);
+    for (const part of bulkParts(changes, this.statePaths)) {
+      const cancel = new AbortController();
+      const signal = AbortSignal.any([cancel.signal, session.signal]);
+      const key = this.keyOf(part, signal);
+      const layer = key.then((name) => this.store(name, part, signal));
+      const hasNextStep = index + 1 < recipe.steps.length;
+      const prepared = layer.then(async (stored) => hasNextStep && (await session.engine()).prepare?.(stored, signal));
+      this.early.push({ key, layer, cancel, ended: prepared.catch(() => undefined) });
     }
-    layers.push(layer);
   }
-  return layers;
-}
 
-/** A part for each large install, which a rebuild then neither compresses nor pushes again, and one for the rest. */
-export function splitChanges(changes: readonly Change[], mostBulkParts: number): Change[][] {
-  const outside = new Set(changes.filter(({ path, inode }) => inode && !BULK.test(path)).map(({ inode }) => inode));
-  const installs = new Map<string, Change[]>();
-  for (const change of changes) {
-    const { path, type, snapshot, inode } = change;
-    if (!snapshot || !BULK.test(path) || type === 'whiteout' || outside.has(inode)) continue;
-    if (!installs.has(snapshot)) installs.set(snapshot, []);
-    installs.get(snapshot)?.push(change);
+  async write(changes: readonly Change[]): Promise<Layer[]> {
+    const { session, parent, recipe } = this.input;
+    if (parent.layers.length >= MOST_LAYERS) {
+      throw new FailedError(`${recipe.name}: the image would have more than ${MOST_LAYERS} layers`, {
+        hint: 'Apply several SLS in one step.',
+      });
+    }
+    const bulk = bulkParts(changes, this.statePaths).slice(0, Math.max(0, MOST_LAYERS / 2 - parent.layers.length));
+    const parts = [...bulk, restOf(changes, bulk)].filter((part) => part.length > 0);
+    const keys = await Promise.all(parts.map((part) => this.keyOf(part, session.signal)));
+    const begun = new Map<string, EarlyLayer>();
+    for (const early of this.early) {
+      const key = await early.key;
+      if (keys.includes(key)) begun.set(key, early);
+      else early.cancel.abort();
+    }
+    const layers = keys.map((key, index) => begun.get(key)?.layer ?? this.store(key, parts[index] ?? [], session.signal));
+    await Promise.allSettled([...layers, ...this.early.map(({ ended }) => ended)]);
+    return Promise.all(layers);
   }
-  const bulk = [...installs.values()]
-    .filter((part) => part.reduce((total, { size }) => total + size, 0) >= SMALLEST_BULK_LAYER)
-    .slice(0, Math.max(0, mostBulkParts));
-  const taken = new Set(bulk.flat());
-  const rest = changes.filter((change) => !taken.has(change));
-  return [...bulk, rest].filter((part) => part.length > 0).map((part) => withFolders(part, changes));
-}
 
-function withFolders(part: readonly Change[], all: readonly Change[]): Change[] {
-  const paths = new Set<string>();
-  for (const { path } of part) {
-    paths.add(path);
-    for (const folder of ancestorsOf(path)) paths.add(folder);
+  /** Ends the work on layers that will not be needed. */
+  async close(): Promise<void> {
+    for (const { cancel } of this.early) cancel.abort();
+    await Promise.all(this.early.map(({ ended }) => ended));
   }
-  return all.filter(({ path }) => paths.has(path));
+
+  private async keyOf(part: readonly Change[], signal: AbortSignal): Promise<string> {
+    return keyOf([await fingerprint(part, this.started, signal), this.input.session.epoch]);
+  }
+
+  /** A part equal to one that was stored before gives that very layer, with no compressing. */
+  private async store(key: string, part: readonly Change[], signal: AbortSignal): Promise<Layer> {
+    const { store, epoch = Infinity } = this.input.session;
+    const known = store.records<Layer>('layers');
+    const found = known.get(key);
+    if (found && store.blobs.has(found)) {
+      known.touch(key);
+      return found;
+    }
+    const clamped = part.map((change) => (change.mtime > epoch ? { ...change, mtime: epoch } : change));
+    const layer = await writeLayer(store.blobs, clamped, signal);
+    await noteLayer(store, layer, part);
+    known.put(key, layer);
+    return layer;
+  }
 }

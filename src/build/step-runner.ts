@@ -7,20 +7,23 @@ import { CommandCache } from './command-cache.ts';
 import { filterChanges } from './filter.ts';
 import { checkChanges } from './leaks.ts';
 import { inlinePillarOf, type StepInput } from './step-input.ts';
-import { writeStepLayers } from './step-layers.ts';
+import { StepLayers } from './step-layers.ts';
 import { hashReads } from './step-reads.ts';
 import type { StepRecord } from './step-record.ts';
 
 /** Leads Salt through one step: its pillar first, and then, if asked, its states. */
 export class StepRunner {
   private rendered: RenderedPillar | undefined;
+  private readonly layers: StepLayers;
 
   private constructor(
     private readonly input: StepInput,
     private readonly salt: SaltProcess,
     /** In seconds. */
     private readonly started: number,
-  ) {}
+  ) {
+    this.layers = new StepLayers(input, started);
+  }
 
   static async start(input: StepInput): Promise<StepRunner> {
     const { session, recipe, step, parent, secrets } = input;
@@ -54,10 +57,10 @@ export class StepRunner {
     return (this.rendered ??= (await this.salt.next()) as RenderedPillar);
   }
 
-  /** Applies the states, and keeps no layer. */
-  async apply(): Promise<{ done: StepDone; states: StateResult[] }> {
+  /** Applies the states, and stores nothing but what `layers` does. */
+  async apply(layers?: StepLayers): Promise<{ done: StepDone; states: StateResult[] }> {
     await this.pillar();
-    const commands = new CommandCache(this.input, this.salt.sandbox.checkpoints, this.started);
+    const commands = new CommandCache(this.input, this.salt.sandbox.checkpoints, this.started, layers);
     for (let answer: Record<string, unknown> = {}; ; ) {
       this.salt.answer(answer);
       const message = await this.salt.next();
@@ -71,19 +74,20 @@ export class StepRunner {
   async record(): Promise<StepRecord> {
     const { input, salt } = this;
     const madeAt = Date.now();
-    const { done, states } = await this.apply();
+    const { done, states } = await this.apply(this.layers);
     const reads = hashReads(input, input.staged(), done.reads, (await this.pillar()).hashes);
     const status = await salt.sandbox.exited;
     input.session.signal.throwIfAborted();
     if (status !== 0) throw new FailedError(`${input.recipe.name}: Salt exited with status ${status} after its last state`);
     const changes = filterChanges(await salt.sandbox.changes(), done, input.recipe.keep);
     await checkChanges(input, changes, done);
-    const layers = await writeStepLayers(input, changes, this.started);
+    const layers = await this.layers.write(changes);
     const { asksForLatest, usesPackages, firstStart } = done;
     return { reads, madeAt, asksForLatest, usesPackages, layers, firstStart, states };
   }
 
-  close(): Promise<void> {
-    return this.salt.close();
+  async close(): Promise<void> {
+    await this.layers.close();
+    await this.salt.close();
   }
 }

@@ -10,6 +10,8 @@ export interface Engine {
   readonly name: EngineName;
   /** Aborting kills the sandbox, which must still be closed. */
   start(spec: SandboxSpec, signal: AbortSignal): Promise<Sandbox>;
+  /** Gets a layer ready for a later `start`, where that can be done ahead. */
+  prepare?(layer: Layer, signal: AbortSignal): Promise<unknown>;
   /** Waits until what the engine stored is durable, and releases what it holds. */
   close(): Promise<void>;
 }
@@ -95,4 +97,6 @@ export interface Checkpoints {
   seal(): Promise<string>;
   /** Replaces the pending changes with a snapshot's. False, with nothing changed, if it is gone or damaged. */
   restore(snapshot: string): Promise<boolean>;
+  /** What the last snapshot to be sealed or restored holds. Its contents can be read while the command goes on. */
+  latest(): readonly Change[];
 }

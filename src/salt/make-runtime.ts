@@ -28,6 +28,7 @@ export async function makeRuntimeLayer(
       ...mounts,
       { kind: 'folder', source: guestRoot, target: '/.bake/src' },
       { kind: 'folder', source: PINS, target: '/.bake/pins' },
+      { kind: 'cache', name: 'downloads', target: '/.bake/cache' },
     ],
   });
   try {

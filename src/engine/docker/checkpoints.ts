@@ -59,6 +59,10 @@ export class CopiedCheckpoints implements Checkpoints {
     return true;
   }
 
+  latest(): readonly Change[] {
+    return this.sealed.at(-1) ?? [];
+  }
+
   /** All that differs from the image. */
   async all(): Promise<Change[]> {
     return this.image.squash([...this.sealed, await this.pending()]);

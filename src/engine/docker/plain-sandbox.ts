@@ -67,7 +67,7 @@ export async function startPlainSandbox(
       await exited;
       return asking('commit the container', () => committedChanges(context, spec, container, cleanup, signal), signal);
     },
-    checkpoints: { pending: needsPython, seal: needsPython, restore: needsPython },
+    checkpoints: { pending: needsPython, seal: needsPython, restore: needsPython, latest: () => [] },
     close: () => cleanup.run(),
   };
 }

@@ -26,6 +26,7 @@ export function openNativeEngine(store: Store): Engine {
       if (sandbox) return sandbox;
       throw new DamagedError('an unpacked layer was damaged', { hint: 'Run the command again.' });
     },
+    prepare: (layer, signal) => unpackLayers(storage, [layer], { check: false, signal }),
     close: () => storage.snapshots.close(),
   };
 }

@@ -44,6 +44,7 @@ export class NativeSandbox implements Sandbox {
       if (sealed) await this.switchTo(sealed, this.python());
       return sealed !== undefined;
     },
+    latest: () => this.sealed.at(-1)?.changes() ?? [],
   };
 
   private readonly id = `bake-${randomUUID()}`;
