@@ -8,6 +8,7 @@ from salt.exceptions import SaltException
 
 from bake_guest import identity, job, minion, name_service, pillar_summary
 from bake_guest.channel import Channel
+from bake_guest.failures import failed_states
 from bake_guest.hooks import commands, reads, shared
 from bake_guest.hooks.states import StateWatcher
 from bake_guest.packages.cache import CommandCache
@@ -66,7 +67,7 @@ def run(channel: Channel) -> None:
     if not isinstance(results, dict):
         channel.ask("failed", errors=results if isinstance(results, list) else [results], states=[])
         return
-    failures = watcher.failures(results)
+    failures = failed_states(results)
     if failures:
         channel.ask("failed", errors=[], states=failures)
         return

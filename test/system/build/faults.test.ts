@@ -85,8 +85,10 @@ test('a damaged blob, snapshot or record is made again', async () => {
 });
 
 test('eight builds and a prune at once all succeed', async () => {
+  // Everything is old enough to go, but for the runtime, which is slow to make again.
+  await execa('sh', ['-c', 'touch -c -d yesterday snapshots/* records/commands/* records/layers/* records/steps/*/*'], { cwd: env.BAKE_HOME });
   const numbers = [30, 31, 32, 33, 34, 35, 36, 37];
-  const [pruned] = await Promise.all([sleep(500).then(() => start(['prune', '--older-than', '3s'])), ...numbers.map(expectRightImage)]);
+  const [pruned] = await Promise.all([sleep(500).then(() => start(['prune', '--older-than', '1h'])), ...numbers.map(expectRightImage)]);
   expect(pruned.exitCode, pruned.stderr).toBe(0);
   await expectNothingLeft();
 });

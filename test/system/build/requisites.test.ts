@@ -24,10 +24,6 @@ ${log('watched-any', '{watch_any: [steady, changing]}').replace('cmd.run', 'cmd.
 ${log('watched-in').replace('cmd.run', 'cmd.wait')}
 ${log('listened', '{listen: [{file: changing}]}').replace('cmd.run', 'cmd.wait')}
 ${log('listened-in').replace('cmd.run', 'cmd.wait')}
-failing: test.fail_without_changes
-${log('rescue', '{onfail: [{test: failing}]}')}
-${log('rescue-any', '{onfail_any: [{test: failing}, {test: steady}]}')}
-${log('no-rescue', '{onfail_all: [{test: failing}, {test: steady}]}')}
 model: {file.managed: [{name: "{{ dir }}/model"}, {contents: used}]}
 copy: {file.managed: [{name: "{{ dir }}/copy"}, {use: [{file: model}]}]}
 SHARED: {environ.setenv: [{value: from-environ}]}
@@ -38,23 +34,35 @@ block: {file.blockreplace: [{name: "{{ dir }}/conf"}, {append_if_not_found: true
 ${log('last', '{order: last}')}
 `;
 
+const RESCUES = `{% set dir = pillar.dir %}
+{{ dir }}: file.directory
+failing: test.fail_without_changes
+steady: test.succeed_without_changes
+${log('rescue', '{onfail: [{test: failing}]}')}
+${log('rescue-any', '{onfail_any: [{test: failing}, {test: steady}]}')}
+${log('no-rescue', '{onfail_all: [{test: failing}, {test: steady}]}')}
+${log('blocked', '{require: [{test: failing}]}')}
+report: {cmd.run: [{name: "echo ran: $(cat {{ dir }}/log); false"}]}
+`;
+
 // The runtime's own Salt, started as its script starts it, with none of bake's hooks.
-const PLAIN = `
+const plain = (sls: string) => `
 plain:
   cmd.run:
     - name: >
         /.bake/runtime/bin/python -I -c 'import ctypes.util; ctypes.util.find_library = lambda _: "/.bake/runtime/lib/libcrypto.so.3";
-        import salt.scripts; salt.scripts.salt_call()' --local --id plain --file-root {{ opts.file_roots.base[0] }} -l quiet --state-output mixed
-        state.sls app pillar='{"dir": "/srv/result"}' concurrent=True
+        import salt.scripts; salt.scripts.salt_call()' --local --id plain --file-root {{ opts.file_roots.base[0] }} -l quiet
+        state.sls ${sls} pillar='{"dir": "/srv/result"}' concurrent=True
 `;
 
 describe.each(['3008', '3006'])('Salt %s', (version) => {
+  const recipe = (sls: string) => `from: base\nsalt: {version: "${version}"}\npillar: {dir: /srv/result}\nsteps: [{sls_build: [${sls}]}]`;
+
   test('gives what plain salt-call gives for every kind of requisite, cold and with the install cached', async () => {
-    const recipe = (sls: string) => `from: base\nsalt: {version: "${version}"}\npillar: {dir: /srv/result}\nsteps: [{sls_build: [${sls}]}]`;
-    const files = { 'states/app.sls': STATES, 'states/plain.sls': PLAIN };
+    const files = { 'states/app.sls': STATES, 'states/plain.sls': plain('app') };
     const resultOf = ({ read }) => ['log', 'conf', 'copy'].map((name) => read(`srv/result/${name}`));
     const expected = resultOf(await projectWith(recipe('plain'), files).image());
-    expect(expected[0]).toMatch(/before-change[^]*after-package[^]*rescue[^]*last from-environ\nlistened/);
+    expect(expected[0]).toMatch(/before-change[^]*after-package[^]*last from-environ\nlistened/);
 
     const project = projectWith(recipe('app'), files);
     expect(resultOf(await project.image(['--no-cache']))).toEqual(expected);
@@ -62,5 +70,14 @@ describe.each(['3008', '3006'])('Salt %s', (version) => {
     const cached = await project.image();
     expect(cached.log).toMatch(/cached +apt-get install/);
     expect(resultOf(cached)).toEqual(expected);
+  });
+
+  test('runs the same onfail states as plain salt-call, and fails as it does', async () => {
+    const files = { 'states/app.sls': RESCUES, 'states/plain.sls': plain('app') };
+    for (const sls of ['plain', 'app']) {
+      const { exitCode, stderr } = await projectWith(recipe(sls), files).attempt();
+      expect(stderr).toMatch(/ran: rescue rescue-any$/m);
+      expect(exitCode).toBe(1);
+    }
   });
 });

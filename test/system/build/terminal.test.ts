@@ -26,7 +26,7 @@ test('--on-failure shell opens a shell in the failed build, with salt-call ready
   });
   const { running, screen } = onTerminal(project, '--on-failure shell');
   await vi.waitFor(() => expect(screen.text).toMatch(/Exit it to end the build[^]*# $/), { timeout: 600_000, interval: 200 });
-  running.stdin.write('echo "$(cat /srv/done)-$(salt-call --local --out newline_values_only pillar.raw fruit)"; exit\n');
+  running.stdin.write('echo "$(cat /srv/done)-$(salt-call --local --out txt pillar.raw fruit)"; exit\n');
   expect((await running).exitCode).toBe(1);
-  expect(screen.text).toContain('half-quince');
+  expect(screen.text).toContain('half-local: quince');
 });

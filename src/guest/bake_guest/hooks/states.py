@@ -5,7 +5,6 @@ import time
 from typing import Any
 
 import salt.state
-import salt.utils.state
 
 from bake_guest.channel import Channel
 from bake_guest.hooks.wrap import Function, around
@@ -27,7 +26,7 @@ class StateWatcher:
         self._channel = channel
         self._job = job
         self._trust = trust
-        self._high: Any = None
+        self._to_exclude = [{kind: name} for name in job["exclude"] for kind in ("id", "sls")]
         around(salt.state.State, "call")(self._call)
         around(salt.state.State, "call_high")(self._call_high)
         around(salt.state.BaseHighState, "render_state")(self._render)
@@ -35,22 +34,11 @@ class StateWatcher:
     def keeps(self, path: str) -> bool:
         return path in self.managed or any(f"{path}/".startswith(f"{kept.rstrip('/')}/") for kept in self._job["keep"])
 
-    def failures(self, results: dict[str, Any]) -> list[dict[str, Any]]:
-        failed = [(tag, result) for tag, result in results.items() if result.get("result") is False]
-        described = [_describe(tag, result) for tag, result in sorted(failed, key=lambda f: f[1].get("__run_num__", 0))]
-        # As for `salt-call`, a failure that an `onfail` state dealt with does not fail the run.
-        if described and salt.utils.state.check_result(results, highstate=self._high):
-            for failure in described:
-                self._channel.note(f"{failure['id']} failed, and its onfail states succeeded")
-            return []
-        return described
-
     def _call_high(self, original: Function, state: Any, high: Any, *args: Any, **kwargs: Any) -> Any:
-        if self._high is None:
-            self._high = high
-            excluded = [{kind: name} for name in self._job["exclude"] for kind in ("id", "sls")]
-            if excluded:
-                high.setdefault("__exclude__", []).extend(excluded)
+        # Only from the step's own run, not from one that a state starts.
+        if self._to_exclude:
+            high.setdefault("__exclude__", []).extend(self._to_exclude)
+            self._to_exclude = []
         return original(state, high, *args, **kwargs)
 
     def _render(self, original: Function, highstate: Any, sls: str, *args: Any, **kwargs: Any) -> Any:
@@ -93,16 +81,3 @@ def _asks_for_latest(low: dict[str, Any]) -> bool:
     sources = repr([low.get("source"), low.get("sources"), low["name"] if low["fun"] == "script" else None])
     checksum = str(low.get("source_hash") or "")
     return any(scheme in sources for scheme in REMOTE_SCHEMES) and (not checksum or checksum.startswith(REMOTE_SCHEMES))
-
-
-def _describe(tag: str, result: dict[str, Any]) -> dict[str, Any]:
-    module, identifier, *_, function = tag.split("_|-")
-    changes = result["changes"] if isinstance(result.get("changes"), dict) else {}
-    comment = result.get("comment", "")
-    return {
-        "id": identifier,
-        "sls": str(result.get("__sls__") or "top file"),
-        "function": f"{module}.{function}",
-        "comment": "\n".join(map(str, comment)) if isinstance(comment, list) else str(comment),
-        **{stream: str(changes[stream]) for stream in ("retcode", "stdout", "stderr") if changes.get(stream)},
-    }
