@@ -52,7 +52,7 @@ plain:
     - name: >
         /.bake/runtime/bin/python -I -c 'import ctypes.util; ctypes.util.find_library = lambda _: "/.bake/runtime/lib/libcrypto.so.3";
         import salt.scripts; salt.scripts.salt_call()' --local --id plain --file-root {{ opts.file_roots.base[0] }} -l quiet
-        state.sls ${sls} pillar='{"dir": "/srv/result"}' concurrent=True
+        state.sls ${sls} pillar='{"dir": "/srv/result", "systemd.scope": false}' concurrent=True
 `;
 
 describe.each(['3008', '3006'])('Salt %s', (version) => {
