@@ -26,6 +26,7 @@ const DAEMON = `
   rm -f ${PID_FILE}
   exec dockerd -H unix://${SOCKET} -p ${PID_FILE} --exec-opt native.cgroupdriver=cgroupfs --cgroup-parent "/$2"`;
 
+type WriteBase = (archive: string, tag: string) => Promise<unknown>;
 export type Variant = 'plain' | 'tuned';
 export type BuildKit = Awaited<ReturnType<typeof startBuildKit>>;
 
@@ -61,11 +62,26 @@ export async function startBuildKit(home: string) {
   const tagOf = (name: string) => `${registry.host}/bench:${name}`;
 
   async function forgetBuilds({ keepBase = true } = {}) {
-    const images = (await docker(['images', '--format={{.Repository}}:{{.Tag}}'])).stdout.split('\n');
-    const made = images.filter((name) => /^\w/.test(name) && !(keepBase && name.startsWith('bench-base:')));
-    if (made.length > 0) await docker(['rmi', '--force', ...made]);
-    await docker(['image', 'prune', '--force']);
+    const ids = async (...filter: string[]) => (await docker(['images', '--quiet', ...filter])).stdout.split('\n');
+    const kept = keepBase ? await ids('bench-base') : [];
+    const made = new Set((await ids()).filter((id) => id && !kept.includes(id)));
+    if (made.size > 0) await docker(['rmi', '--force', ...made]);
     await docker(['builder', 'prune', '--all', '--force']);
+  }
+
+  async function makeBase(tag: string, writeBase: WriteBase) {
+    await forgetBuilds({ keepBase: false });
+    const context = join(root, 'srv', 'base');
+    mkdirSync(context, { recursive: true });
+    await writeBase(join(root, 'srv', 'base.tar'), 'bench-debian');
+    await docker(['load', '-i', '/srv/base.tar']);
+    cpSync(join(packageRoot, 'states/salt/pins'), join(context, 'pins'), { recursive: true });
+    cpSync(process.env.PIP_CERT ?? '/etc/ssl/certs/ca-certificates.crt', join(context, 'host-ca.pem'), {
+      dereference: true,
+    });
+    writeFileSync(join(context, 'minion'), MINION_CONFIG);
+    writeFileSync(join(context, 'Dockerfile'), BASE_DOCKERFILE);
+    await build(context, ['-t', 'bench-base', '-t', tag]);
   }
 
   return {
@@ -78,26 +94,15 @@ export async function startBuildKit(home: string) {
     /** Leaves only the base in the registry. */
     forgetPushes: () => pushed.restore(),
 
-    /** Adds Salt to bake's base and pushes the result, unless that was done for the same `id`. */
-    async prepare(id: string, writeBase: (archive: string, tag: string) => Promise<unknown>) {
+    /** Adds Salt to bake's base, unless that was done for the same `id`, and pushes the result. */
+    async prepare(id: string, writeBase: WriteBase) {
       const prepared = `bench-base:${keyOf([id, BASE_DOCKERFILE, MINION_CONFIG]).slice(0, 12)}`;
-      if (await succeeds(['image', 'inspect', prepared])) return;
-      await forgetBuilds({ keepBase: false });
+      if (!(await succeeds(['image', 'inspect', prepared]))) await makeBase(prepared, writeBase);
+      // The registry's port is new each time, and Docker remembers what it pushed by address.
       pushed.restore();
-      const context = join(root, 'srv', 'base');
-      mkdirSync(context, { recursive: true });
-      await writeBase(join(root, 'srv', 'base.tar'), 'bench-debian');
-      await docker(['load', '-i', '/srv/base.tar']);
-      cpSync(join(packageRoot, 'states/salt/pins'), join(context, 'pins'), { recursive: true });
-      cpSync(process.env.PIP_CERT ?? '/etc/ssl/certs/ca-certificates.crt', join(context, 'host-ca.pem'), {
-        dereference: true,
-      });
-      writeFileSync(join(context, 'minion'), MINION_CONFIG);
-      writeFileSync(join(context, 'Dockerfile'), BASE_DOCKERFILE);
-      await build(context, ['-t', 'bench-base', '-t', tagOf('base')]);
+      await docker(['tag', prepared, tagOf('base')]);
       await docker(['push', tagOf('base')]);
       pushed.record();
-      await docker(['tag', 'bench-base', prepared]);
     },
 
     builder(project: Project, variant: Variant) {
