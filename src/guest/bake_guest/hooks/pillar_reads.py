@@ -65,7 +65,7 @@ def install() -> None:
         around(TrackedPillar, name)(_read_all)
 
     for dumper in (yaml.SafeDumper, yaml.Dumper, *vars(salt.utils.yamldumper).values()):
-        if isinstance(dumper, type) and issubclass(dumper, yaml.representer.BaseRepresenter):
+        if hasattr(dumper, "yaml_representers"):
             dumper.add_representer(TrackedPillar, yaml.representer.SafeRepresenter.represent_dict)
 
     # Salt copies the pillar for each loader. The copies are tracked too, so making one is no read.

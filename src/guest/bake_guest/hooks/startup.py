@@ -48,9 +48,9 @@ class Deferrer:
 def prepare_imports() -> None:
     warnings.simplefilter("ignore")
     # Salt syncs each file that it caches. Nothing of a build has to outlast a crash until the host stores it.
-    os.fsync = lambda _fd: None
+    os.fsync = lambda fd: None
     find_library = ctypes.util.find_library
     # The stock search asks the image's ldconfig, which knows another libcrypto or none.
     bundled = {"crypto": f"{paths.RUNTIME}/lib/libcrypto.so.3"}
     ctypes.util.find_library = lambda name: bundled.get(name) or find_library(name)
-    sys.meta_path.insert(0, Deferrer())  # type: ignore[arg-type]
+    sys.meta_path.insert(0, Deferrer())
