@@ -46,7 +46,7 @@ export function pillarIsStatic({ pillar, pillarFiles }: Sources): boolean {
   const inTrees = Object.values(pillar.roots)
     .flat()
     .flatMap((root) => [...walk(root)].filter(({ kind }) => kind === 'file').map(({ path }) => join(root.folder, path)));
-  return ![...inTrees, ...pillarFiles].some((file) => /\{[{%]|^#!|match:|@/.test(readFileSync(file, 'utf8')));
+  return ![...inTrees, ...pillarFiles].some((file) => /\{[{%]|^#!|match|@/.test(readFileSync(file, 'utf8')));
 }
 
 export function stageSources(store: Store, sources: Sources, pillarenvs: readonly string[]): StagedSources {

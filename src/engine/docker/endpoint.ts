@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import * as z from 'zod/mini';
+import { $ZodError } from 'zod/v4/core';
 import { MachineError, messageOf } from '../../errors.ts';
 import { digestOf, hexOf } from '../../oci/digest.ts';
 
@@ -31,7 +32,7 @@ function readSettings<T>(file: string, schema: z.ZodMiniType<T>): T | undefined 
   try {
     return schema.parse(JSON.parse(readFileSync(file, 'utf8').trim() || '{}'));
   } catch (cause) {
-    const reason = cause instanceof z.core.$ZodError ? z.prettifyError(cause) : messageOf(cause);
+    const reason = cause instanceof $ZodError ? z.prettifyError(cause) : messageOf(cause);
     throw new MachineError(`cannot read ${file}: ${reason}`, { hint: 'Repair it, or set DOCKER_HOST.', cause });
   }
 }

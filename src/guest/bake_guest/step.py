@@ -45,7 +45,6 @@ def run(channel: Channel) -> None:
     identity.restore()
     shared.install(task, channel.note)
     package_commands = CommandCache(channel, task)
-    commands.install(package_commands)
 
     opts = minion.configure(task)
     minion.sync_custom_modules(opts, task)
@@ -59,6 +58,7 @@ def run(channel: Channel) -> None:
     # The host may only want to know whether the pillar that this step reads has changed.
     channel.ask("pillar", hashes=pillar_summary.hashes(pillar), reads=reads.recorded())
 
+    commands.install(package_commands)
     watcher = StateWatcher(channel, task, trust)
     try:
         results: Any = minion.apply(opts, task)
