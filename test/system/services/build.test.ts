@@ -47,7 +47,8 @@ describe.each(['new-salt', 'old-salt'])('%s', (recipe) => {
   });
 
   test("the manager leaves no trace, and the daemon's folders stay", async () => {
-    expect((await layerPaths(built.layout)).filter((path) => /systemctl|run\/systemd|bake-|\.bake/.test(path))).toEqual([]);
+    const paths = await layerPaths(built.layout);
+    expect(paths.filter((path) => /systemctl|run\/systemd|bake-|\.bake/.test(path))).toEqual([]);
     expect(read('var/lib/dpkg/diversions')).toContain('/usr/bin/hello');
     expect(read('var/lib/dpkg/diversions') + read('var/lib/dpkg/diversions-old')).not.toContain('systemctl');
     expect(statSync(join(root, 'run/greeter'))).toMatchObject({ mode: 0o40750, uid: 1, gid: 1 });

@@ -28,7 +28,8 @@ export async function unpackBundle(layout: string) {
       capabilities: { bounding: granted, effective: granted, permitted: granted },
     };
     writeFileSync(join(bundle, 'config.json'), JSON.stringify({ ...spec, process: settings }));
-    const runc = (...args: string[]) => execa('runc', ['--root', state, ...args], { reject: false, all: true, input: '' });
+    const runc = (...args: string[]) =>
+      execa('runc', ['--root', state, ...args], { reject: false, all: true, input: '' });
     return {
       ended: runc('run', '--bundle', bundle, id),
       shell: (script: string) => runc('exec', id, 'sh', '-ec', script),

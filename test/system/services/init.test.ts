@@ -8,7 +8,8 @@ import { servicesProject } from './project.ts';
 import { sessions } from './sessions.ts';
 
 const patiently = { timeout: 120_000, interval: 200 };
-const toSyslog = 'IO::Socket::UNIX->new(Type => SOCK_DGRAM, Peer => "/dev/log")->send("<30>Jan  2 03:04:05 cron: woke")';
+const toSyslog =
+  'IO::Socket::UNIX->new(Type => SOCK_DGRAM, Peer => "/dev/log")->send("<30>Jan  2 03:04:05 cron: woke")';
 let bundle: Awaited<ReturnType<typeof unpackBundle>>;
 const read = (path: string) => readFileSync(join(bundle.root, path), 'utf8');
 

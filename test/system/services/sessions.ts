@@ -11,9 +11,10 @@ export const sessions: { name: string; files: Record<string, string>; script: st
     prints: ['0', '3', '4', 'alias', 'enabled', 'disabled', 'Id=greeter.service'],
   },
   {
-    name: 'reload keeps the process, which runs as its user',
+    name: 'reload keeps the process, which runs as its user, and needs no /bin/kill',
     files: {},
-    script: `before=$(systemctl show -P MainPID greeter); systemctl reload greeter; tail -n 1 /var/lib/greeter/history
+    script: `rm -f /bin/kill; before=$(systemctl show -P MainPID greeter)
+      systemctl reload greeter; tail -n 1 /var/lib/greeter/history
       test $before = $(systemctl show -P MainPID greeter); stat -c %U /proc/$before`,
     prints: ['reload 7001', 'daemon'],
   },
@@ -38,13 +39,17 @@ export const sessions: { name: string; files: Record<string, string>; script: st
     name: 'a generator ties instances of a template to the unit that fronts for them',
     files: {
       ...units({
-        'front.service': '[Service]\nType=oneshot\nRemainAfterExit=yes\nExecStart=/bin/true\nExecStop=/bin/touch /srv/f',
-        'part@.service': '[Unit]\nPartOf=front.service\n[Service]\nEnvironmentFile=/srv/port-%i\nExecStart=greeter $PORT',
+        'front.service':
+          '[Service]\nType=oneshot\nRemainAfterExit=yes\nExecStart=/bin/true\nExecStop=/bin/touch /srv/f',
+        'part@.service':
+          '[Unit]\nPartOf=front.service\n[Service]\nEnvironmentFile=/srv/port-%i\nExecStart=greeter $PORT',
       }),
       'srv/port-a': 'PORT="7013"',
-      'etc/systemd/system-generators/parts': '#!/bin/sh\nmkdir $1/front.service.wants; touch $1/front.service.wants/part@a.service',
+      'etc/systemd/system-generators/parts':
+        '#!/bin/sh\nmkdir $1/front.service.wants; touch $1/front.service.wants/part@a.service',
     },
-    script: `chmod +x /etc/systemd/system-generators/parts; systemctl start front; greet 7013; systemctl stop front; ls /srv/f
+    script: `chmod +x /etc/systemd/system-generators/parts; systemctl start front; greet 7013
+      systemctl stop front; ls /srv/f
       systemctl is-active part@a || rm /srv/port-a; systemctl start front 2>&1 || systemctl is-failed front`,
     prints: [
       'changed',

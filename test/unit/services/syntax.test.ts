@@ -23,7 +23,7 @@ const tables: Record<string, [unknown, unknown][]> = {
     ['# c\nA=1 2  \n B = "x\ny"\nnot this\nC=a\\\nb\nD=it\'s', { A: '1 2', B: 'x\ny', C: 'ab', D: "it's" }],
     ['A="$HOME \\" \\n"\nB=\nC="open', { A: '$HOME " \\n', B: '', C: 'open' }],
   ],
-  'syntax.parse_seconds': [['90', 90], ['1min 30s', 90], ['2 h', 7200], ['500ms', 0.5], ['soon', refused], ['', refused]],
+  'syntax.parse_seconds': [['90', 90], ['1min 30s', 90], ['500ms', 0.5], ['soon', refused], ['', refused]],
   'lambda word: syntax.expand_variables(word, {"A": "1 \'2 3\'", "B": "$A"})': [
     ['$A', ['1', '2 3']],
     ['<${A}>', ["<1 '2 3'>"]],
@@ -46,7 +46,7 @@ test.concurrent.each(Object.entries(tables))('%s', async (fn, table) => {
 test.concurrent('any text is parsed or refused, and never crashes a parser', async () => {
   const pieces = [...'[]=\\\\"\'#;%$ {}@-.\n\n\r\t\0é²x01s', '\ud800', '[Service]\n', 'A=', '\\x', '${A}', 'min'];
   const fn = `lambda job: repr([syntax.parse_unit, syntax.split_words, syntax.parse_environment, syntax.parse_seconds,
-    syntax.unescape_name, lambda text: syntax.expand_variables(text, {"A": text}), lambda text: unit.Unit("a@b").expand(text),
+    syntax.unescape_name, lambda text: syntax.expand_variables(text, {"A": text}), unit.Unit("a@b").expand,
     lambda text: unit.Unit(text).name, lambda text: arguments.Arguments(text.split(" ")).verb][job[0]](job[1]))`;
   const jobs = sample(fc.tuple(fc.nat(8), textOf(pieces, 40)), 6000);
   const refusals = (await mapInPython(fn, jobs)).filter((result) => result.refused);

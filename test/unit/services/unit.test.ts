@@ -5,7 +5,8 @@ import { folderWith } from '../../support/bake.ts';
 import { resultsOf } from './python.ts';
 
 const root = folderWith({
-  'lib/web.service': '[Unit]\nAfter=db-alias.service\nWants=absent.service network.target\n[Service]\nExecStart=/a\nUser=x',
+  'lib/web.service':
+    '[Unit]\nAfter=db-alias.service\nWants=absent.service network.target\n[Service]\nExecStart=/a\nUser=x',
   'lib/web.service.d/10.conf': '[Service]\nUser=hidden\nGroup=hidden',
   'etc/web.service.d/10.conf': '[Service]\nExecStart=\nExecStart=-/b "c ; d" ; @/e f \\;\n[X-Other]\nUser=y',
   'etc/web.service.wants/db.service': '',
@@ -28,11 +29,14 @@ const tables: Record<string, [unknown, unknown][]> = {
     ['../lib/web', { refused: "Invalid unit name '../lib/web'." }],
   ],
   'lambda key: unit.Unit("web").values(key)': [['User', ['x']], ['Group', []]],
-  'lambda name: [[each.flags, each.program, *each.arguments] for each in command.commands(unit.Unit(name), "ExecStart")]': [
+  'lambda name: [[c.flags, c.program, *c.arguments] for c in command.commands(unit.Unit(name), "ExecStart")]': [
     ['web', [['-', '/b', '/b', 'c ; d'], ['@', '/e', 'f', ';']]],
     ['pg@a-b\\x2dc', [['', '/pg', '/pg', 'a-b\\x2dc', 'a/b-c', 'pg', '/run/x', '5%', '%z']]],
   ],
-  'lambda name: conditions.unmet(unit.Unit(name), "Condition")': [['db', ''], ['pg@1', 'ConditionVirtualization=!container']],
+  'lambda name: conditions.unmet(unit.Unit(name), "Condition")': [
+    ['db', ''],
+    ['pg@1', 'ConditionVirtualization=!container'],
+  ],
   'lambda name: {key: sorted(value) for key, value in ordering.predecessors(ordering.pulled_in([name])).items()}': [
     ['web', { 'web.service': ['db.service'], 'db.service': ['pg@15-main.service'], 'pg@15-main.service': [] }],
     ['a', { 'a.service': ['b.service'], 'b.service': [] }],
