@@ -2,6 +2,7 @@ import { buildRecipes } from '../build/build.ts';
 import type { BuildOptions, BuiltImage } from '../build/options.ts';
 import { withSession, type Session } from '../build/session.ts';
 import { FailedError, UsageError } from '../errors.ts';
+import type { StateResult } from '../progress/events.ts';
 import type { Mask } from '../progress/mask.ts';
 import { namedOrAll } from '../recipe/load.ts';
 import { checkImage } from './image.ts';
@@ -42,12 +43,17 @@ async function checkSecondApply(session: Session, built: BuiltImage): Promise<Ch
     return { subject: built.recipe.name, name: 'a second apply changes nothing', milliseconds, failure, stdout };
   };
   try {
-    const states = (await reapply(session, built)).filter(({ outcome }) => outcome !== 'unchanged');
+    const states = (await reapply(session, built)).filter(isChange);
     if (states.length === 0) return result();
     const lines = states.map((state) => `${state.outcome}: ${state.id} (${state.function} in ${state.sls})`);
-    return result(`${states.length} of its states did not stay unchanged`, lines.join('\n'));
+    return result(`${states.length} of its states changed again`, lines.join('\n'));
   } catch (error) {
     if (error instanceof FailedError) return result('it failed', error.message);
     throw error;
   }
+}
+
+/** Every step ends by stopping its services, so starting one again is no change to the image. */
+function isChange(state: StateResult): boolean {
+  return state.outcome === 'failed' || (state.outcome === 'changed' && state.function !== 'service.running');
 }

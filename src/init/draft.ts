@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Document, Pair, Scalar, YAMLMap, YAMLSeq } from 'yaml';
-import { listFiles } from '../recipe/formula-files.ts';
 import { entriesOf, type TreeNode } from '../recipe/tree.ts';
+import { walk } from '../salt/source-root.ts';
 
 export const SCHEMA_FILE = 'recipe.schema.json';
 
@@ -47,7 +47,7 @@ export function nameFrom(text: string): string {
 
 /** Whether states in the folder run a service, so that the image should start it. */
 export function runsServices(folder: string): boolean {
-  return listFiles(folder)
-    .filter((file) => !file.folder && file.path.endsWith('.sls'))
+  return [...walk({ folder })]
+    .filter(({ kind, path }) => kind === 'file' && path.endsWith('.sls'))
     .some(({ path }) => /^\s+service(\.|:\s+- )(running\b|\{\{)/m.test(readFileSync(join(folder, path), 'utf8')));
 }

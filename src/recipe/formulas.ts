@@ -2,8 +2,8 @@ import { existsSync, readFileSync, readdirSync, renameSync, statSync, utimesSync
 import { join } from 'node:path';
 import { UsageError } from '../errors.ts';
 import { digestOf, keyOf } from '../oci/digest.ts';
+import { copyRoot, walk } from '../salt/source-root.ts';
 import type { Store } from '../store/store.ts';
-import { copyFiles, listFiles } from './formula-files.ts';
 import type { Formula } from './recipe.ts';
 import { labelOf } from './source.ts';
 
@@ -33,18 +33,12 @@ export async function resolveFormula(
   const patches = formula.patches.flatMap(patchFiles);
   if (patches.length === 0) return original;
 
-  const content =
-    original.commit ??
-    listFiles(original.folder).map(({ path, mode, folder }) => [
-      path,
-      mode,
-      folder || digestOf(readFileSync(join(original.folder, path))),
-    ]);
+  const content = original.commit ?? contentOf(original.folder);
   const id = keyOf([FORMAT, content, patches.map((patch) => digestOf(readFileSync(patch)))]);
   if (!use(store, id)) {
     const { applyPatch } = await import('./git.ts');
     const copy = store.temporaryFolder();
-    copyFiles(original.folder, copy);
+    copyRoot({ folder: original.folder }, copy);
     for (const patch of patches) await applyPatch(formula.name, patch, copy, options.signal);
     await keep(store, id, copy, options.signal);
   }
@@ -69,6 +63,13 @@ async function fetched(
     revisions.put(key, { commit });
   }
   return { folder: folderOf(store, idOf(commit)), commit };
+}
+
+function contentOf(folder: string): unknown[] {
+  return [...walk({ folder })].map((entry) => {
+    const path = join(folder, entry.path);
+    return entry.kind === 'file' ? [entry, statSync(path).mode, digestOf(readFileSync(path))] : entry;
+  });
 }
 
 /** A file, or a folder's patches in the order of their names. */

@@ -15,6 +15,11 @@ forget a package:
   cmd.run: [{name: "sed -i '/^Package: hostname$/,/^$/d' /var/lib/dpkg/status"}]
 `;
 
+const DAEMON = `
+/etc/systemd/system/idle.service: {file.managed: [{contents: "[Service]\\nExecStart=/bin/sleep 600"}, {makedirs: true}]}
+idle: service.running
+`;
+
 const SERVER = `
 from: app
 config:
@@ -27,19 +32,20 @@ tests:
   - {name: leaves a daemon, run: sleep 600 >/dev/null 2>&1 &}
 `;
 
-// One project, from `bake init`, and two Salt runs serve every test.
+// One project, from `bake init`, serves nearly every test.
 beforeAll(async () => {
   await bakeOk(project, ['init']);
   writeFiles(project, {
     'states/edits.sls': EDITS,
+    'states/daemon.sls': DAEMON,
     'images/edited.yaml': 'from: app\nsteps: [{sls_build: [edits]}]\nconfig: {user: nobody}',
     'images/server.yaml': SERVER,
   });
 });
 
 describe('bake test', () => {
-  test('the example project passes, and a second apply changes nothing', async () => {
-    const { stdout } = await bakeOk(project, ['test', 'app', '--reapply']);
+  test('the example project passes, and a second apply that only starts a service changes nothing', async () => {
+    const { stdout } = await bakeOk(project, ['test', 'app', '--reapply', '--set', 'steps.0.sls_build.1=daemon']);
     expect(stdout).toBe('passed  app: greets\npassed  app: a second apply changes nothing');
   });
 

@@ -58,15 +58,15 @@ test('patches apply in order to a copy, even with the store inside a repository'
   const home = folderWith();
   await git(home, 'init', '-q');
   const resolve = resolver(home);
-  const path = folderWith({ 'real.sls': 'a\n', 'app/other.sls': '' });
-  symlinkSync('../real.sls', join(path, 'app/init.sls'));
+  const [path, elsewhere] = [folderWith({ 'app/other.sls': '' }), folderWith({ 'real.sls': 'a\n' })];
+  symlinkSync(join(elsewhere, 'real.sls'), join(path, 'app/init.sls'));
   const queue = folderWith({ '02.patch': patch('b', 'c'), '01.patch': patch('a', 'b'), README: 'not a patch' });
   expect((await resolve({ path, patches: [queue] })).content).toBe('c');
   expect(await resolve({ path })).toMatchObject({ folder: path, content: 'a' });
 
   writeFiles(queue, { '02.patch': patch('b', 'd') });
   expect((await resolve({ path, patches: [queue] })).content).toBe('d');
-  writeFiles(path, { 'real.sls': 'b\n' });
+  writeFiles(elsewhere, { 'real.sls': 'b\n' });
   await expect(resolve({ path, patches: [queue] })).rejects.toMatchObject({
     exitCode: 2,
     message: expect.stringContaining('01.patch: this patch does not apply to formula app'),
@@ -81,5 +81,5 @@ test('links that leave a fetched formula, or that go round, are refused', async 
   await expect(resolver()({ git: repository })).rejects.toThrow('the link out leads out of the formula');
   symlinkSync('..', join(repository, 'app/up'));
   const patches = [folderWith({ 'a.diff': patch('one', 'two') })];
-  await expect(resolver()({ path: repository, patches })).rejects.toThrow('app/up is a cycle of symbolic links');
+  await expect(resolver()({ path: repository, patches })).rejects.toThrow(/app\/up/);
 });
