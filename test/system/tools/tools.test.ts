@@ -16,7 +16,8 @@ forget a package:
 `;
 
 const DAEMON = `
-/etc/systemd/system/idle.service: {file.managed: [{contents: "[Service]\\nExecStart=/bin/sleep 600"}, {makedirs: true}]}
+/etc/systemd/system/idle.service:
+  file.managed: [{contents: "[Service]\\nExecStart=/bin/sleep 600"}, {makedirs: true}]
 idle: service.running
 `;
 
