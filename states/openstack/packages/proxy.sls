@@ -1,0 +1,4 @@
+openstack-proxy-packages:
+  pkg.installed:
+    - pkgs: [haproxy]
+    - install_recommends: false
