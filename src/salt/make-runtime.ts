@@ -32,7 +32,6 @@ export async function makeRuntimeLayer(
     ],
   });
   try {
-    sandbox.stdin.end();
     const [status, stdout, stderr] = await Promise.all([sandbox.exited, text(sandbox.stdout), text(sandbox.stderr)]);
     signal.throwIfAborted();
     if (status !== 0) {
