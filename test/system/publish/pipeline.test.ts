@@ -1,6 +1,6 @@
 // What a CI job does with the command: share a cache, hold to a lock, and survive being killed.
 import { randomBytes } from 'node:crypto';
-import { cpSync, existsSync, readFileSync, readdirSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
@@ -68,10 +68,10 @@ describe('an exported cache', () => {
 
   test('in a folder gives the same digest elsewhere, and drops what is no longer used', async () => {
     const project = folderWith({ ...files, 'images/app.yaml': files['images/app.yaml'].replace(/}, {.*/, '}]') });
-    cpSync(folder, join(project, 'cache'), { recursive: true });
+    const here = await built(project, ['app', '--cache-to', './cache'], {});
     const env = emptyStore();
     const there = await built(project, ['app', '--cache-from', './cache'], env);
-    expect(there).toMatchObject({ cached: [true], digest: (await built(project, ['app'], {})).digest });
+    expect(there).toMatchObject({ cached: [true], digest: here.digest });
     await bakeOk(project, ['build', 'base', '--cache-to', './cache'], env);
     expect(readdirSync(join(project, 'cache/blobs/sha256'))).toHaveLength(3);
   });
