@@ -35,6 +35,15 @@ async function buildAll(arena: Arena, round: number, built: Row, pushed?: Row) {
   }
 }
 
+/** A miss would time something other than the row says, so the log must show no run of Salt. */
+async function buildAllCached(arena: Arena, round: number, row: Row, how: 'build' | 'buildFromCache') {
+  for (const [name, builder] of builders(arena, round)) {
+    let log = '';
+    arena.results.add(row, name, await timed(async () => (log = String((await builder[how]()).stderr))));
+    if (/Succeeded: |sls_build .*: done/.test(log)) throw new Error(`${name} missed its cache:\n${log}`);
+  }
+}
+
 async function forgetBuilds({ bake, buildkit }: Arena) {
   bake.forgetBuilds();
   await buildkit.forgetBuilds();
@@ -60,7 +69,7 @@ export const CASES = {
   },
 
   async none(arena: Arena, round: number) {
-    await buildAll(arena, round, 'none');
+    await buildAllCached(arena, round, 'none', 'build');
   },
 
   async transfer({ bake, project, results, home }: Arena) {
@@ -87,9 +96,7 @@ export const CASES = {
   async 'cache-from'(arena: Arena, round: number) {
     for (const [, builder] of builders(arena, round)) if (round === 0) await builder.exportCache();
     await forgetBuilds(arena);
-    for (const [name, builder] of builders(arena, round)) {
-      arena.results.add('cacheFrom', name, await timed(builder.buildFromCache));
-    }
+    await buildAllCached(arena, round, 'cacheFrom', 'buildFromCache');
   },
 
   /** Its rivals' times are the pillar case's. */
