@@ -10,7 +10,15 @@ import { fuelPlan } from './fuel/plan.ts';
 import { collectLogs } from './logs.ts';
 import type { DeployOptions } from './options.ts';
 import { MASTER, summaryOf, type Plan, type PlanSummary, type PlannedNode, type Stage } from './plan.ts';
-import { exclusively, newDeploymentId, readRecord, secretsFor, writeRecord, type DeploymentRecord } from './record.ts';
+import {
+  FORMAT,
+  exclusively,
+  newDeploymentId,
+  readRecord,
+  secretsFor,
+  writeRecord,
+  type DeploymentRecord,
+} from './record.ts';
 import { DeployFailedError, reportOf, writeReports, type DeployReport } from './report.ts';
 import { loadScenario } from './scenario/load.ts';
 import { runStages, runTests, type StageRun } from './stages/run.ts';
@@ -76,7 +84,7 @@ async function startNodes(
     skip ? undefined : nodeImages(session, docker, recipes),
   ]);
   const record: DeploymentRecord = {
-    format: 1,
+    format: FORMAT,
     id: earlier?.id ?? newDeploymentId(),
     origin: plan.origin,
     plan: summaryOf(plan),

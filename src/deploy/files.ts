@@ -1,4 +1,4 @@
-import { statSync } from 'node:fs';
+import { realpathSync, statSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import type Dockerode from 'dockerode';
 import { entryAt, upload } from '../engine/docker/upload.ts';
@@ -38,6 +38,11 @@ function* tarItems(files: FileSet): Generator<TarItem | Change> {
     const entry = entryAt(toBytePath(path.slice(1)), 'file', { mode: file.mode ?? 0o644, mtime });
     if ('text' in file)
       yield { entry: { ...entry, size: Buffer.byteLength(file.text) }, body: [Buffer.from(file.text)] };
-    else yield { ...entry, size: statSync(file.source).size, content: { file: toBytePath(file.source), offset: 0 } };
+    else
+      yield {
+        ...entry,
+        size: statSync(file.source).size,
+        content: { file: toBytePath(realpathSync(file.source)), offset: 0 },
+      };
   }
 }

@@ -6,7 +6,7 @@ import { Records } from '../store/records.ts';
 import type { Store } from '../store/store.ts';
 import type { Plan, PlanSummary } from './plan.ts';
 
-const FORMAT = 1;
+export const FORMAT = 1;
 const PASSWORD_LENGTH = 32;
 const PASSWORD_LETTERS = 'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789';
 
@@ -20,7 +20,7 @@ export type StageOutcome = 'done' | 'failed';
 
 /** What lasts from one deploy to the next. It holds private keys, and only the store's owner can read it. */
 export interface DeploymentRecord {
-  readonly format: typeof FORMAT;
+  readonly format: number;
   /** Also a label of each container and network, which ties them to this record whatever the daemon. */
   readonly id: string;
   readonly origin: string;
@@ -50,12 +50,9 @@ export function exclusively<T>(
 export function readRecord(store: Store, id: string): DeploymentRecord | undefined {
   const record = isId(id) ? records(store).get(id) : undefined;
   if (record && record.format !== FORMAT) {
-    throw new MachineError(
-      `${records(store).path(id)} has format ${String(record.format)}; this bake reads ${FORMAT}`,
-      {
-        hint: 'Upgrade bake, or destroy the deployment.',
-      },
-    );
+    throw new MachineError(`${records(store).path(id)} has format ${record.format}; this bake reads ${FORMAT}`, {
+      hint: 'Upgrade bake, or destroy the deployment.',
+    });
   }
   return record;
 }

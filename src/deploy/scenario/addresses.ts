@@ -57,7 +57,7 @@ function defaultNetworks(scenario: string): [string, Network][] {
 }
 
 function declaredNetworks(installer: Source): [string, Network][] {
-  const networks = Object.entries(installer.check(installerSchema).idf.net_config) as [string, Network][];
+  const networks = Object.entries<Network>(installer.check(installerSchema).idf.net_config);
   networks.forEach(([name, each], index) => {
     const at = ['idf', 'net_config', name, 'network'];
     if (numberOf(each.network) % sizeOf(each) !== 0) {

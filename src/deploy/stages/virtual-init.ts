@@ -9,7 +9,13 @@ const REFRESH_PILLAR = {
   function: 'saltutil.refresh_pillar',
   kwargs: { wait: true, timeout: 240 },
 };
-const SYNC_MODULES = { ...QUICK, title: 'sync modules', function: 'saltutil.sync_all', kwargs: {} };
+// It comes before the refresh, which loads the new modules. Without a saltenv, it would compile pillar to find one.
+const SYNC_MODULES = {
+  ...QUICK,
+  title: 'sync modules',
+  function: 'saltutil.sync_all',
+  kwargs: { saltenv: 'base', refresh: false },
+};
 const RESUME_PING_SECONDS = 30;
 
 export interface Boot {
@@ -38,7 +44,7 @@ export async function virtualInit(runner: Runner, pillar: object, boot: Boot): P
   };
   const initialise = async (node: PlannedNode): Promise<boolean> => {
     const ping = { ...QUICK, title: 'answer again', function: 'test.ping', kwargs: {} };
-    for (const job of [REFRESH_PILLAR, SYNC_MODULES, ...(node.name === MASTER ? [] : [baseline, ping])]) {
+    for (const job of [SYNC_MODULES, REFRESH_PILLAR, ...(node.name === MASTER ? [] : [baseline, ping])]) {
       if (!(await runner.job(VIRTUAL_INIT, node, job))) return false;
     }
     return true;
