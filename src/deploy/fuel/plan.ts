@@ -62,6 +62,10 @@ export async function fuelPlan(session: Session, name: string, fuel: FuelOptions
     ...serviceClasses(formulas),
     [POD_CLASS, { text: rendering.rendered[POD_CONFIG] ?? '' }],
   ]);
+  // A checkout that came as an archive may have lost its scripts' modes.
+  const scripts = [...sources]
+    .filter((file) => !inInventory(file))
+    .map(([path, file]) => [path, { ...file, mode: 0o755 }] as const);
   const served = new Set([
     ...[...stateFiles(session.project).keys()].map(topLevelName),
     ...[...formulas.values()].flatMap((folder) => readdirSync(folder)),
@@ -83,7 +87,7 @@ export async function fuelPlan(session: Session, name: string, fuel: FuelOptions
     pillar: undefined,
     model: { files: model, standIns: true },
     passwords: undefined,
-    masterFiles: new Map(under(FUEL, new Map([...sources].filter((file) => !inInventory(file))))),
+    masterFiles: new Map(under(FUEL, new Map(scripts))),
     notes: [
       ...ineffectiveNotes(Object.fromEntries(rendering.nodes.map((node) => [node.name, node.settings]))),
       ...rendering.absent.map((node) => `${node} is left out: ${fuel.lab}/${fuel.pod} has no machine for it`),
