@@ -62,7 +62,8 @@ async function installPackages() {
 
 try {
   if (isStale('node_modules/.package-lock.json', ['package-lock.json'])) run('npm', 'ci', '--ignore-scripts');
-  if (isStale('dist/command.v8', ['package-lock.json', 'scripts/bundle.js', ...filesIn('src')])) run('node', 'scripts/bundle.js');
+  if (isStale('dist/command.v8', ['package-lock.json', 'scripts/bundle.js', ...filesIn('src')]))
+    run('node', 'scripts/bundle.js');
   const problem = await installPackages();
   if (problem) console.error(`setup: ${problem}`);
   // The command may still work, through Docker or Podman.

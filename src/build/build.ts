@@ -46,7 +46,8 @@ export function buildRecipes(session: Session, wanted: readonly (string | Recipe
       const key = keyOf([recipe, platform, named]);
       const start = async (): Promise<Draft> => {
         const { from } = recipe;
-        const parent = from.kind === 'recipe' ? draftOf(from.recipe, platform, true) : outsideBase(session, from, platform);
+        const parent =
+          from.kind === 'recipe' ? draftOf(from.recipe, platform, true) : outsideBase(session, from, platform);
         return applyRecipe(session, recipe, await parent, named);
       };
       if (!drafts.has(key)) drafts.set(key, start());
@@ -57,7 +58,8 @@ export function buildRecipes(session: Session, wanted: readonly (string | Recipe
         const built = await finish(session, recipe, await draftOf(recipe, platform, false));
         const { created, layers } = built.image;
         const { name, file } = recipe;
-        if (wanted[index] === name) nameImage(session.store, { name, file, platform, created, layers, manifest: built.manifest });
+        if (wanted[index] === name)
+          nameImage(session.store, { name, file, platform, created, layers, manifest: built.manifest });
         return built;
       }),
     );
@@ -67,7 +69,11 @@ export function buildRecipes(session: Session, wanted: readonly (string | Recipe
   });
 }
 
-async function outsideBase(session: Session, base: Exclude<Base, { kind: 'recipe' }>, platform: Platform): Promise<Draft> {
+async function outsideBase(
+  session: Session,
+  base: Exclude<Base, { kind: 'recipe' }>,
+  platform: Platform,
+): Promise<Draft> {
   if (base.kind !== 'bootstrap') {
     return { image: await (await import('./pulled-base.ts')).pulledBase(session, base, platform), steps: [] };
   }

@@ -33,7 +33,12 @@ export class CommandCache {
   ) {
     const { session, parent } = input;
     this.records = session.store.records('commands');
-    this.below = keyOf([version, parent.layers.map(({ diffId }) => diffId), parent.platform, session.options.network ?? 'private']);
+    this.below = keyOf([
+      version,
+      parent.layers.map(({ diffId }) => diffId),
+      parent.platform,
+      session.options.network ?? 'private',
+    ]);
   }
 
   /** Answers with the recorded output, once the command's files are in place, or with whether to record it. */
@@ -46,7 +51,8 @@ export class CommandCache {
     const key = keyOf([engine, this.below, await fingerprint(pending, this.started, session.signal), command.inputs]);
     const found = noCache ? undefined : this.records.get(key);
     const mayAge = command.expires || session.options.refresh;
-    const cached = !!found && !(mayAge && isOutdated(session, found.madeAt)) && (await this.checkpoints.restore(found.snapshot));
+    const cached =
+      !!found && !(mayAge && isOutdated(session, found.madeAt)) && (await this.checkpoints.restore(found.snapshot));
     session.report({ type: 'command', subject: recipe.name, command: command.title, cached });
     if (!cached) {
       this.running = { key, madeAt: Date.now() };

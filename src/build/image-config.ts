@@ -20,11 +20,14 @@ export function configOf(recipe: Recipe, parent: RunConfig, firstStart: readonly
   const makesKeys = firstStart ? firstStart.length > 0 : inherited[0] === FIRST_START;
   if (makesKeys && !/^(root|0)?(:|$)/.test(config.User ?? '')) {
     const what = firstStart?.join(', ') ?? 'keys';
-    throw new FailedError(`${recipe.name}: the image makes ${what} at its first start, which user ${config.User} may not`, {
-      hint:
-        'Run it as root and drop privileges in the entrypoint; or remove the keys with file.absent; ' +
-        'or list them under keep, so that every container has the same ones.',
-    });
+    throw new FailedError(
+      `${recipe.name}: the image makes ${what} at its first start, which user ${config.User} may not`,
+      {
+        hint:
+          'Run it as root and drop privileges in the entrypoint; or remove the keys with file.absent; ' +
+          'or list them under keep, so that every container has the same ones.',
+      },
+    );
   }
   const entrypoint = [...(makesKeys ? [FIRST_START] : []), ...(init ? [INIT] : []), ...Entrypoint];
   return { ...config, ...(entrypoint.length > 0 && { Entrypoint: entrypoint }), ...(Cmd.length > 0 && { Cmd }) };

@@ -30,14 +30,23 @@ export function plan(name: string, options: BuildOptions = {}): Promise<PlannedS
 }
 
 /** Adds to `planned`, and gives the recipe's image if all of it is cached. */
-async function planRecipe(session: Session, recipe: Recipe, named: boolean, planned: PlannedStep[]): Promise<Image | undefined> {
+async function planRecipe(
+  session: Session,
+  recipe: Recipe,
+  named: boolean,
+  planned: PlannedStep[],
+): Promise<Image | undefined> {
   let image = await planBase(session, recipe, planned);
   const run = await startRecipe(session, recipe, named);
   let firstStart: readonly string[] | undefined;
   for (const [index, step] of recipe.steps.entries()) {
     const names = { recipe: recipe.name, step: titleOf(step) };
     if (!image) {
-      planned.push(run.noCache ? { ...names, runs: 'yes', reason: '--no-cache' } : { ...names, runs: 'maybe', reason: 'a step before it runs' });
+      planned.push(
+        run.noCache
+          ? { ...names, runs: 'yes', reason: '--no-cache' }
+          : { ...names, runs: 'maybe', reason: 'a step before it runs' },
+      );
       continue;
     }
     const input = { ...run, step, index, parent: image };
@@ -61,6 +70,10 @@ async function planBase(session: Session, { name, from }: Recipe, planned: Plann
   if (from.kind !== 'bootstrap') return pulledBase(session, from, platform);
   const made = findMadeLayer(session, bootstrapRecipe(session, from, platform));
   const names = { recipe: name, step: `bootstrap debian ${from.suite}` };
-  planned.push(made ? { ...names, runs: 'no' } : { ...names, runs: 'yes', reason: session.options.refresh ? '--refresh' : 'first build' });
+  planned.push(
+    made
+      ? { ...names, runs: 'no' }
+      : { ...names, runs: 'yes', reason: session.options.refresh ? '--refresh' : 'first build' },
+  );
   return made && bootstrappedImage(session, from.suite, platform, made);
 }

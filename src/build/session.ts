@@ -59,7 +59,8 @@ export async function withSession<T>(options: BuildOptions, job: (session: Sessi
     }
   });
   // A quick build adds little, and should stay quick.
-  if (engine && Date.now() - started > WORTH_TRIMMING) await (await import('../store/prune.ts')).trimCache(options.home);
+  if (engine && Date.now() - started > WORTH_TRIMMING)
+    await (await import('../store/prune.ts')).trimCache(options.home);
   return result;
 }
 

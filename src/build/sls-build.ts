@@ -48,7 +48,14 @@ export async function slsBuild(repository: string, options: SlsBuildOptions): Pr
   await withStore(options, (store) => {
     for (const { image, manifest } of built) {
       const { platform, created, layers } = image;
-      nameImage(store, { name: `${repository}:${tag}`, file: `sls-build ${repository}:${tag}`, platform, created, layers, manifest });
+      nameImage(store, {
+        name: `${repository}:${tag}`,
+        file: `sls-build ${repository}:${tag}`,
+        platform,
+        created,
+        layers,
+        manifest,
+      });
     }
     return Promise.resolve();
   });

@@ -10,7 +10,8 @@ const SMALLEST_BULK_PART = 4 << 20;
  * `others` are the paths that were written before an install, and so are in its snapshot without being its work.
  */
 export function bulkParts(changes: readonly Change[], others: ReadonlySet<string>): Change[][] {
-  const isBulk = ({ path, type }: Change): boolean => BULK.test(path) && !['whiteout', 'directory'].includes(type) && !others.has(path);
+  const isBulk = ({ path, type }: Change): boolean =>
+    BULK.test(path) && !['whiteout', 'directory'].includes(type) && !others.has(path);
   const linkedOutside = new Set(changes.filter((change) => change.inode && !isBulk(change)).map(({ inode }) => inode));
   const installs = new Map<string, Change[]>();
   for (const change of changes) {

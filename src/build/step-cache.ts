@@ -48,14 +48,17 @@ export async function decide(input: StepInput, render: RenderPillar): Promise<De
   const { files, pillar } = match.record.reads;
   const all = [...files.map(([read]) => read), ...(pillar ?? []).map(([path]): Read => ['pillar', ...path]), ...reads];
   const distinct = [...new Map(all.map((read) => [read.join('\0'), read])).values()];
-  return { renewed: { ...match.record, reads: hashReads(input, known ? input.sources : input.staged(), distinct, hashes) } };
+  return {
+    renewed: { ...match.record, reads: hashReads(input, known ? input.sources : input.staged(), distinct, hashes) },
+  };
 }
 
 function unusable(input: StepInput, record: StepRecord): string | undefined {
   const { session } = input;
   const refreshed = session.options.refresh && record.madeAt < session.started;
   if (refreshed && (record.usesPackages || record.asksForLatest)) return '--refresh';
-  if (record.asksForLatest && isOutdated(session, record.madeAt)) return 'it asks for the latest, and ran over 24 hours ago';
+  if (record.asksForLatest && isOutdated(session, record.madeAt))
+    return 'it asks for the latest, and ran over 24 hours ago';
   if (!record.layers.every((layer) => session.store.blobs.has(layer))) return 'its layers are no longer in the store';
   return changedSource(input, record.reads);
 }

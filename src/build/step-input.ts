@@ -74,5 +74,10 @@ export function inlinePillarOf({ recipe, step, overrides }: StepInput): string[]
 
 /** The same digest means the same pillar, but for the values of secrets. */
 export function pillarSourcesDigest(input: StepInput, sources: Sources): string {
-  return keyOf([pillarFilesDigest(sources), inlinePillarOf(input), input.step.pillarenv, Object.keys(input.secrets).sort()]);
+  return keyOf([
+    pillarFilesDigest(sources),
+    inlinePillarOf(input),
+    input.step.pillarenv,
+    Object.keys(input.secrets).sort(),
+  ]);
 }

@@ -69,7 +69,9 @@ export class StepLayers {
       if (keys.includes(key)) begun.set(key, early);
       else early.cancel.abort();
     }
-    const layers = keys.map((key, index) => begun.get(key)?.layer ?? this.store(key, parts[index] ?? [], session.signal));
+    const layers = keys.map(
+      (key, index) => begun.get(key)?.layer ?? this.store(key, parts[index] ?? [], session.signal),
+    );
     await Promise.allSettled([...layers, ...this.early.map(({ ended }) => ended)]);
     return Promise.all(layers);
   }

@@ -14,7 +14,9 @@ export function hashReads(input: StepInput, sources: Sources, reads: readonly Re
     files: files.map((read) => [read, sources.states.digest(read)]),
     pillarSources: pillarSourcesDigest(input, sources),
     pillar: readSources ? null : paths.map((path) => [path, pillarHash(input, pillar, path)]),
-    secrets: Object.fromEntries(paths.flatMap((path) => secretsAt(input, path)).map((name) => [name, secretHash(input, name)])),
+    secrets: Object.fromEntries(
+      paths.flatMap((path) => secretsAt(input, path)).map((name) => [name, secretHash(input, name)]),
+    ),
   };
 }
 
@@ -39,7 +41,9 @@ export function changedPillar(input: StepInput, reads: StepReads, now: PillarHas
   const changed = reads.pillar.filter(([path, hash]) => pillarHash(input, now, path) !== hash).map(([path]) => path);
   const [narrowest] = changed.sort((a, b) => b.length - a.length);
   if (!narrowest) return undefined;
-  return narrowest.length > 0 ? `pillar ${narrowest.join(':')} changed` : 'pillar changed, and the step reads all of it';
+  return narrowest.length > 0
+    ? `pillar ${narrowest.join(':')} changed`
+    : 'pillar changed, and the step reads all of it';
 }
 
 function pillarHash(input: StepInput, root: PillarHashes, path: readonly string[]): string {

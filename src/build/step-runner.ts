@@ -61,7 +61,7 @@ export class StepRunner {
   async apply(layers?: StepLayers): Promise<{ done: StepDone; states: StateResult[] }> {
     await this.pillar();
     const commands = new CommandCache(this.input, this.salt.sandbox.checkpoints, this.started, layers);
-    for (let answer: Record<string, unknown> = {}; ; ) {
+    for (let answer: Record<string, unknown> = {}; ;) {
       this.salt.answer(answer);
       const message = await this.salt.next();
       if (message.type === 'done') return { done: message, states: this.salt.states };
@@ -78,7 +78,8 @@ export class StepRunner {
     const reads = hashReads(input, input.staged(), done.reads, (await this.pillar()).hashes);
     const status = await salt.sandbox.exited;
     input.session.signal.throwIfAborted();
-    if (status !== 0) throw new FailedError(`${input.recipe.name}: Salt exited with status ${status} after its last state`);
+    if (status !== 0)
+      throw new FailedError(`${input.recipe.name}: Salt exited with status ${status} after its last state`);
     const changes = filterChanges(await salt.sandbox.changes(), done, input.recipe.keep);
     await checkChanges(input, changes, done);
     const layers = await this.layers.write(changes);

@@ -10,7 +10,10 @@ export interface StepOutcome extends KeyedRecord {
 }
 
 /** Gives `job` the step's Salt, which starts on first use: the one that renders the pillar goes on to run the states. */
-export async function withRunner<T>(input: StepInput, job: (runner: () => Promise<StepRunner>) => Promise<T>): Promise<T> {
+export async function withRunner<T>(
+  input: StepInput,
+  job: (runner: () => Promise<StepRunner>) => Promise<T>,
+): Promise<T> {
   let runner: Promise<StepRunner> | undefined;
   try {
     return await job(() => (runner ??= import('./step-runner.ts').then(({ StepRunner }) => StepRunner.start(input))));
@@ -28,7 +31,8 @@ export async function buildStep(input: StepInput): Promise<StepOutcome> {
   const reuse = async (decision: Exclude<Decision, { miss: string }>): Promise<StepOutcome> => {
     const { key, record } = 'hit' in decision ? decision.hit : saveRecord(store, stepKey, decision.renewed);
     stepRecords(store).touch(key);
-    if (Object.keys(input.secrets).length > 0) await (await import('./leaks.ts')).checkStoredLayers(input, record.layers);
+    if (Object.keys(input.secrets).length > 0)
+      await (await import('./leaks.ts')).checkStoredLayers(input, record.layers);
     report({ type: 'task-end', ...name, outcome: 'cached', milliseconds: 0 });
     return { key, record, cached: true };
   };

@@ -79,7 +79,9 @@ class TestContainers {
   private async startMain(): Promise<Sandbox> {
     this.main ??= await this.start(this.options);
     // If the sandbox itself breaks, the next exec says so.
-    this.ending ??= outputOf(this.main).then((output) => (this.ended = output)).catch(() => undefined);
+    this.ending ??= outputOf(this.main)
+      .then((output) => (this.ended = output))
+      .catch(() => undefined);
     return this.main;
   }
 

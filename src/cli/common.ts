@@ -22,8 +22,14 @@ export function addCommonOptions(program: Command): Command {
     .addOption(new Option('--progress <mode>', 'how to show progress').choices(PROGRESS_MODES).default('auto'))
     .hook('preAction', async (_, action) => {
       const flags = action.optsWithGlobals<{ project?: string; progress: ProgressMode; onFailure?: string }>();
-      if (flags.project && action.name() !== 'init' && !statSync(flags.project, { throwIfNoEntry: false })?.isDirectory()) {
-        throw new UsageError(`there is no folder ${flags.project}`, { hint: '-C names the folder that holds images/.' });
+      if (
+        flags.project &&
+        action.name() !== 'init' &&
+        !statSync(flags.project, { throwIfNoEntry: false })?.isDirectory()
+      ) {
+        throw new UsageError(`there is no folder ${flags.project}`, {
+          hint: '-C names the folder that holds images/.',
+        });
       }
       // A shell needs the terminal to itself.
       const plain = flags.onFailure === 'shell' && flags.progress !== 'json';

@@ -41,8 +41,14 @@ function linesOf({ files, packages, config }: Difference): string[] {
   );
   return [
     ...section('Files', fileLines),
-    ...section('Packages', packages.map(({ type, name, before, after }) => lineOf(`${type} ${name}`, before, after))),
-    ...section('Config', config.map((it) => lineOf(it.key, JSON.stringify(it.before), JSON.stringify(it.after)))),
+    ...section(
+      'Packages',
+      packages.map(({ type, name, before, after }) => lineOf(`${type} ${name}`, before, after)),
+    ),
+    ...section(
+      'Config',
+      config.map((it) => lineOf(it.key, JSON.stringify(it.before), JSON.stringify(it.after))),
+    ),
   ];
 }
 

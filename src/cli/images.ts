@@ -20,6 +20,12 @@ export function register(program: Command): void {
       ]);
       const table = [['NAME', 'PLATFORM', 'DIGEST', 'SIZE', 'CREATED (UTC)', 'RECIPE'], ...rows];
       const width = (column: number): number => Math.max(...table.map((row) => row[column]?.length ?? 0));
-      for (const row of table) console.log(row.map((cell, column) => cell.padEnd(width(column))).join('  ').trimEnd());
+      for (const row of table)
+        console.log(
+          row
+            .map((cell, column) => cell.padEnd(width(column)))
+            .join('  ')
+            .trimEnd(),
+        );
     });
 }

@@ -61,7 +61,9 @@ for (const command of COMMANDS) command.register(program);
 function asBakeError(error: unknown): BakeError {
   if (error instanceof BakeError) return error;
   if (hasCode(error, 'ENOSPC', 'EDQUOT')) {
-    return new MachineError(`the disk is full: ${messageOf(error)}`, { hint: 'Free some space, as with `bake prune`.' });
+    return new MachineError(`the disk is full: ${messageOf(error)}`, {
+      hint: 'Free some space, as with `bake prune`.',
+    });
   }
   const fromSystem = error instanceof Error && 'syscall' in error;
   return new MachineError(error instanceof Error && !fromSystem ? (error.stack ?? error.message) : messageOf(error));

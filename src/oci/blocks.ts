@@ -10,7 +10,7 @@ export class Blocks {
   add(piece: Buffer): Buffer[] {
     if (this.filled === 0 && piece.length === CHUNK_SIZE) return [piece];
     const full: Buffer[] = [];
-    for (let at = 0; at < piece.length; ) {
+    for (let at = 0; at < piece.length;) {
       this.block ??= Buffer.allocUnsafe(CHUNK_SIZE);
       const copied = piece.copy(this.block, this.filled, at);
       at += copied;

@@ -14,7 +14,7 @@ export function* readContent({ content, size, path }: Pick<Change, 'content' | '
   if (!content || size === 0) return;
   const fd = openSync(Buffer.from(content.file, 'latin1'), constants.O_RDONLY | constants.O_NOFOLLOW);
   try {
-    for (let done = 0; done < size; ) {
+    for (let done = 0; done < size;) {
       const piece = Buffer.allocUnsafe(Math.min(CHUNK_SIZE, size - done));
       const count = readSync(fd, piece, 0, piece.length, content.offset + done);
       if (count === 0) throw new MachineError(`/${fromBytePath(path)} shrank while it was being read`);

@@ -2,10 +2,12 @@
 import * as z from 'zod/mini';
 
 /** Text as written: `8080` and `true` need no quotes. */
-export const text = z.pipe(
-  z.union([z.string(), z.number(), z.boolean()], { error: ({ input }) => missingOr(input, 'must be text') }),
-  z.transform(String),
-).check(z.refine((value) => !value.includes('\0'), 'must not hold a NUL character'));
+export const text = z
+  .pipe(
+    z.union([z.string(), z.number(), z.boolean()], { error: ({ input }) => missingOr(input, 'must be text') }),
+    z.transform(String),
+  )
+  .check(z.refine((value) => !value.includes('\0'), 'must not hold a NUL character'));
 
 export function textMatching(pattern: RegExp, message: string): typeof text {
   return text.check(z.refine((value) => pattern.test(value), message));

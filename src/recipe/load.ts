@@ -88,13 +88,15 @@ function loadParent(name: string, source: Source, chain: readonly Found[], child
 /** A broken link counts as found, so that it is reported and not passed over for a shipped recipe. */
 function find(roots: readonly string[], name: string): Found | undefined {
   if (!NAME.test(name)) return undefined;
-  return roots.map((root) => ({ name, root })).find((found) => {
-    try {
-      return Boolean(lstatSync(fileOf(found), { throwIfNoEntry: false }));
-    } catch (error) {
-      return !hasCode(error, 'ENOTDIR');
-    }
-  });
+  return roots
+    .map((root) => ({ name, root }))
+    .find((found) => {
+      try {
+        return Boolean(lstatSync(fileOf(found), { throwIfNoEntry: false }));
+      } catch (error) {
+        return !hasCode(error, 'ENOTDIR');
+      }
+    });
 }
 
 function fileOf({ name, root }: Found): string {

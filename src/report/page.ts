@@ -22,20 +22,23 @@ export function reportPage(tasks: readonly TimedTask[], outcome: Outcome): strin
   };
   const title = 'error' in outcome ? 'Build failed' : `Built ${outcome.images.map((i) => i.recipe.name).join(', ')}`;
   return html`<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>${title}</title>
-<style>${style}</style>
-<h1>${title}</h1>
-<div class="figures">${Object.entries(figures).map(([name, value]) => html`<div><b>${value}</b>${name}</div>`)}</div>
-${'error' in outcome ? html`<pre>${messageOf(outcome.error)}</pre>` : undefined}
-<h2>Timeline</h2>
-${tasks.map((task) => taskSection(task, total))}
-${'images' in outcome ? outcome.images.map(layerSection) : undefined}
-</html>
-`.markup;
+    <html lang="en">
+      <meta charset="utf-8" />
+      <meta name="viewport" content="width=device-width, initial-scale=1" />
+      <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'" />
+      <title>${title}</title>
+      <style>
+        ${style}
+      </style>
+      <h1>${title}</h1>
+      <div class="figures">
+        ${Object.entries(figures).map(([name, value]) => html`<div><b>${value}</b>${name}</div>`)}
+      </div>
+      ${'error' in outcome ? html`<pre>${messageOf(outcome.error)}</pre>` : undefined}
+      <h2>Timeline</h2>
+      ${tasks.map((task) => taskSection(task, total))}
+      ${'images' in outcome ? outcome.images.map(layerSection) : undefined}
+    </html> `.markup;
 }
 
 function endOf({ start, end, states }: TimedTask): number {
@@ -52,13 +55,16 @@ function taskSection(task: TimedTask, total: number): Html {
     ...task.commands.map(({ command, cached }) => `${cached ? 'Cached' : 'Ran'}: ${command}`),
     ...task.notes,
   ];
-  if (remarks.length + task.states.length === 0) return html`<section><div class="row">${heading}</div></section>\n`;
+  if (remarks.length + task.states.length === 0) return html`<section><div class="row">${heading}</div></section> `;
   const states = task.states.map((state) => {
     const name = html`${state.id} <small>${state.function} in ${state.sls}</small>`;
-    return html`<div class="row">${timed(name, state.start, state.milliseconds, state.outcome)}</div>\n`;
+    return html`<div class="row">${timed(name, state.start, state.milliseconds, state.outcome)}</div> `;
   });
-  const notes = remarks.map((text) => html`<p class="note">${text}</p>\n`);
-  return html`<details open><summary class="row">${heading}</summary>\n${states}${notes}</details>\n`;
+  const notes = remarks.map((text) => html`<p class="note">${text}</p> `);
+  return html`<details open>
+    <summary class="row">${heading}</summary>
+    ${states}${notes}
+  </details> `;
 }
 
 function layerSection(built: BuiltImage): Html {
@@ -67,10 +73,11 @@ function layerSection(built: BuiltImage): Html {
   const rows = layers.map(({ madeBy, digest, size }) => {
     const name = html`${madeBy} <small>${digest.slice(7, 19)}</small>`;
     const share = `${Math.round((100 * size) / total)}%`;
-    return html`<div class="row">${cells(name, bar(0, size / total, 'layer'), formatSize(size), share)}</div>\n`;
+    return html`<div class="row">${cells(name, bar(0, size / total, 'layer'), formatSize(size), share)}</div> `;
   });
   const about = `${formatPlatform(built.image.platform)}, ${formatSize(total)} compressed`;
-  return html`<h2>Layers of ${built.recipe.name} <small>${about}</small></h2>\n<section>${rows}</section>\n`;
+  return html`<h2>Layers of ${built.recipe.name} <small>${about}</small></h2>
+    <section>${rows}</section> `;
 }
 
 function cells(...values: (Html | string)[]): Html {

@@ -40,7 +40,11 @@ export async function makeRuntimeLayer(
       });
     }
     const made = (await sandbox.changes()).filter(({ path }) => path.startsWith(OUT));
-    return await writeLayer(store.blobs, made.map((change) => ({ ...change, path: change.path.slice(OUT.length) })), signal);
+    return await writeLayer(
+      store.blobs,
+      made.map((change) => ({ ...change, path: change.path.slice(OUT.length) })),
+      signal,
+    );
   } finally {
     await sandbox.close();
   }

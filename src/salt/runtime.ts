@@ -21,7 +21,10 @@ const digestOfFile = (...path: string[]): string => digestOf(readFileSync(join(.
 
 let guestDigest: string | undefined;
 
-function keysOf({ version, extensions }: Recipe['salt'], platform: Platform): Record<'salt' | 'guest' | 'extensions', string> {
+function keysOf(
+  { version, extensions }: Recipe['salt'],
+  platform: Platform,
+): Record<'salt' | 'guest' | 'extensions', string> {
   guestDigest ??= keyOf(
     readdirSync(guestRoot, { recursive: true, withFileTypes: true })
       .filter((entry) => entry.isFile())
@@ -50,7 +53,11 @@ export async function saltRuntime(session: Session, salt: Recipe['salt'], platfo
     mounts.push({ kind: 'layer', layer, target });
   };
   const pins = `/.bake/pins/${salt.version}.txt`;
-  await add('/.bake/runtime', { key: keys.salt, task: 'build the runtime' }, ['sh', '/.bake/src/runtime/build.sh', pins]);
+  await add('/.bake/runtime', { key: keys.salt, task: 'build the runtime' }, [
+    'sh',
+    '/.bake/src/runtime/build.sh',
+    pins,
+  ]);
   const installGuest = [PYTHON, '-I', '/.bake/src/runtime/install_guest.py', '/.bake/src'];
   await add('/.bake/guest', { key: keys.guest, task: "compile bake's hooks" }, installGuest);
   if (salt.extensions.length > 0) {

@@ -43,7 +43,9 @@ export class SaltProcess {
     private readonly env: Readonly<Record<string, string>>,
   ) {
     this.lines = createInterface({ input: sandbox.stdout })[Symbol.asyncIterator]();
-    sandbox.stderr.setEncoding('utf8').on('data', (text: string) => (this.stderr = (this.stderr + text).slice(-KEPT_STDERR)));
+    sandbox.stderr
+      .setEncoding('utf8')
+      .on('data', (text: string) => (this.stderr = (this.stderr + text).slice(-KEPT_STDERR)));
     // A Salt that has died shows as the end of its output.
     sandbox.stdin.on('error', () => undefined);
     const expire = (): void => {

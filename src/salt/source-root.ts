@@ -1,4 +1,13 @@
-import { constants, copyFileSync, mkdirSync, readdirSync, readlinkSync, realpathSync, statSync, symlinkSync } from 'node:fs';
+import {
+  constants,
+  copyFileSync,
+  mkdirSync,
+  readdirSync,
+  readlinkSync,
+  realpathSync,
+  statSync,
+  symlinkSync,
+} from 'node:fs';
 import { isAbsolute, join, normalize } from 'node:path';
 import { UsageError, hasCode, messageOf } from '../errors.ts';
 
@@ -38,11 +47,15 @@ export function* walk(root: SourceRoot, prefix = ''): Generator<SourceEntry> {
       const status = target ? statOf(join(real, entry.name)) : entry;
       const kind = status?.isDirectory() ? 'folder' : status?.isFile() ? 'file' : 'broken';
       if (kind === 'broken' && !target) continue;
-      const inside = target && !isAbsolute(target) && !normalize(join(folder.slice(base.length), target).replace(/^\//, '')).startsWith('..');
+      const inside =
+        target &&
+        !isAbsolute(target) &&
+        !normalize(join(folder.slice(base.length), target).replace(/^\//, '')).startsWith('..');
       const link = inside ? target : undefined;
       if (kind === 'broken' && !link) continue;
       if (path.startsWith(prefix)) yield { path, kind, link, alias };
-      if (kind === 'folder') yield* below(path, [...ancestors, real], alias || Boolean(link), target && !link ? `${path}/` : base);
+      if (kind === 'folder')
+        yield* below(path, [...ancestors, real], alias || Boolean(link), target && !link ? `${path}/` : base);
     }
   }
   try {
@@ -78,7 +91,9 @@ export function statOf(path: string): ReturnType<typeof statSync> {
 }
 
 function cycleAt(path: string): UsageError {
-  return new UsageError(`${path}: symbolic links form a cycle here`, { hint: 'Remove the link, or point it elsewhere.' });
+  return new UsageError(`${path}: symbolic links form a cycle here`, {
+    hint: 'Remove the link, or point it elsewhere.',
+  });
 }
 
 function unreadable(cause: unknown): UsageError {

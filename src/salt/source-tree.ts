@@ -56,7 +56,9 @@ export class SourceTree {
     const [kind, env, path] = read;
     const roots = this.roots[env] ?? [];
     if (kind === 'listing') {
-      const lines = roots.flatMap((root) => [...walk(root, path)].map((entry) => `${entry.path}\0${entry.kind}\0${entry.link}`));
+      const lines = roots.flatMap((root) =>
+        [...walk(root, path)].map((entry) => `${entry.path}\0${entry.kind}\0${entry.link}`),
+      );
       return keyOf([...new Set(lines)].sort());
     }
     if (path.startsWith('..')) return MISSING;
@@ -70,6 +72,8 @@ export class SourceTree {
   private fileIn({ folder }: SourceRoot, path: string): string | undefined {
     const file = join(folder, path);
     const status = statOf(file);
-    return status?.isFile() ? `${(Number(status.mode) & 0o7777).toString(8)} ${fileDigest(this.store, file, Number(status.size))}` : undefined;
+    return status?.isFile()
+      ? `${(Number(status.mode) & 0o7777).toString(8)} ${fileDigest(this.store, file, Number(status.size))}`
+      : undefined;
   }
 }

@@ -27,7 +27,9 @@ const TARGET = '/.bake/src';
 
 export async function sourcesOf({ store, options, signal }: Session, recipe: Recipe): Promise<Sources> {
   const formulas = await Promise.all(
-    recipe.formulas.map(async (formula) => (await resolveFormula(store, formula, { refresh: options.refresh, signal })).folder),
+    recipe.formulas.map(
+      async (formula) => (await resolveFormula(store, formula, { refresh: options.refresh, signal })).folder,
+    ),
   );
   const base = [...(recipe.fileRoots.base ?? []), ...(recipe.projectStates ? [recipe.projectStates] : []), ...formulas];
   return {
@@ -45,7 +47,9 @@ export function pillarFilesDigest({ pillar, pillarFiles }: Sources): string {
 export function pillarIsStatic({ pillar, pillarFiles }: Sources): boolean {
   const inTrees = Object.values(pillar.roots)
     .flat()
-    .flatMap((root) => [...walk(root)].filter(({ kind }) => kind === 'file').map(({ path }) => join(root.folder, path)));
+    .flatMap((root) =>
+      [...walk(root)].filter(({ kind }) => kind === 'file').map(({ path }) => join(root.folder, path)),
+    );
   return ![...inTrees, ...pillarFiles].some((file) => /\{[{%]|^#!|match|@/.test(readFileSync(file, 'utf8')));
 }
 

@@ -24,7 +24,8 @@ const DEFAULT_LIMIT = '20GB';
 
 export function parseSize(text: string, label: string): number {
   const [, amount, unit = '', binary] = /^(\d+(?:\.\d+)?) ?(?:([kmgt])(i)?)?b?$/i.exec(text) ?? [];
-  if (!amount) throw new UsageError(`${label} is ${JSON.stringify(text)}`, { hint: 'Give a size, such as 500MB or 10GB.' });
+  if (!amount)
+    throw new UsageError(`${label} is ${JSON.stringify(text)}`, { hint: 'Give a size, such as 500MB or 10GB.' });
   return Number(amount) * (binary ? 1024 : 1000) ** (unit ? 'kmgt'.indexOf(unit.toLowerCase()) + 1 : 0);
 }
 
@@ -56,7 +57,10 @@ async function pruneAndClose(store: Store, limits: PruneOptions & { maxSize: num
   }
 }
 
-function removeUnused(store: Store, { olderThan = Infinity, maxSize, images }: PruneOptions & { maxSize: number }): PruneResult {
+function removeUnused(
+  store: Store,
+  { olderThan = Infinity, maxSize, images }: PruneOptions & { maxSize: number },
+): PruneResult {
   const blobs = blobSizes(store);
   const all = itemsOf(store, blobs);
   const isImage = (item: Item): boolean => item.kind === 'image' && !images;

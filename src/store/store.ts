@@ -31,7 +31,11 @@ export class Store {
   }
 
   /** Any number of processes share a store. Pruning takes it exclusively. */
-  static async open(home = defaultHome(), signal?: AbortSignal, mode: 'shared' | 'exclusive' = 'shared'): Promise<Store> {
+  static async open(
+    home = defaultHome(),
+    signal?: AbortSignal,
+    mode: 'shared' | 'exclusive' = 'shared',
+  ): Promise<Store> {
     prepare(resolve(home));
     return new Store(resolve(home), await lockFile(join(home, 'locks', 'store'), mode, signal));
   }

@@ -22,24 +22,35 @@ export function blobSizes({ home }: Store): Map<string, number> {
 
 export function itemsOf(store: Store, blobs: ReadonlyMap<string, number>): Item[] {
   const { home } = store;
-  const children = (...names: string[]): string[] => namesIn(join(home, ...names)).map((name) => join(home, ...names, name));
+  const children = (...names: string[]): string[] =>
+    namesIn(join(home, ...names)).map((name) => join(home, ...names, name));
   const sealed = [...children('snapshots'), ...children('formulas')];
   // The stand-ins for generated keys are in command keys, and tiny.
   const downloads = namesIn(join(home, 'caches', 'downloads'))
     .filter((name) => !name.startsWith('identity'))
-    .flatMap((name) => (name.startsWith('apt-') ? children('caches', 'downloads', name) : join(home, 'caches', 'downloads', name)));
+    .flatMap((name) =>
+      name.startsWith('apt-') ? children('caches', 'downloads', name) : join(home, 'caches', 'downloads', name),
+    );
 
   // Sealed folders never change, so each is measured once.
   const measured = store.records<Record<string, number>>('sizes');
   const known = measured.get('sealed') ?? {};
-  const sizes = Object.fromEntries(sealed.map((path) => [relative(home, path), known[relative(home, path)] ?? sizeOf(path)]));
+  const sizes = Object.fromEntries(
+    sealed.map((path) => [relative(home, path), known[relative(home, path)] ?? sizeOf(path)]),
+  );
   measured.put('sealed', sizes);
 
   const files = [...sealed, ...downloads].map((path): Item => {
     const bytes = sizes[relative(home, path)] ?? sizeOf(path);
     // A download keeps its server's mtime.
     const status = lstatSync(path);
-    return { path, bytes, lastUsed: Math.max(status.mtimeMs, status.isFile() ? status.ctimeMs : 0), blobs: new Set(), kind: 'files' };
+    return {
+      path,
+      bytes,
+      lastUsed: Math.max(status.mtimeMs, status.isFile() ? status.ctimeMs : 0),
+      blobs: new Set(),
+      kind: 'files',
+    };
   });
   const named = blobsNamedBy(store, blobs);
   const records = namesIn(join(home, 'records'))

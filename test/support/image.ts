@@ -34,7 +34,8 @@ export async function layerPaths(layout: string) {
 
 /** Whether any blob, compressed or not, holds the text. */
 export async function anyBlobHolds(layout: string, text: string) {
-  const script = 'cat "$1"/blobs/sha256/* >/dev/null || exit 2; for f in "$1"/blobs/sha256/*; do gzip -cdf "$f"; done | grep -aqF -- "$2"';
+  const script =
+    'cat "$1"/blobs/sha256/* >/dev/null || exit 2; for f in "$1"/blobs/sha256/*; do gzip -cdf "$f"; done | grep -aqF -- "$2"';
   const { exitCode, stderr } = await execa('sh', ['-c', script, 'sh', layout, text], { reject: false });
   if (exitCode !== 0 && exitCode !== 1) throw new Error(stderr);
   return exitCode === 0;

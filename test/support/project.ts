@@ -36,7 +36,8 @@ export function eventsIn(stderr: string) {
 
 /** Every path below a folder with its type, mode, owner, link count, target and content, by GNU find and sha256sum. */
 export async function describeTree(folder: string) {
-  const script = "find . -type d -printf '%p d %m %U:%G\\n' -o -printf '%p %y %m %U:%G %n %l\\n'; find . -type f -exec sha256sum {} +";
+  const script =
+    "find . -type d -printf '%p d %m %U:%G\\n' -o -printf '%p %y %m %U:%G %n %l\\n'; find . -type f -exec sha256sum {} +";
   return (await execa('sh', ['-c', script], { cwd: folder })).stdout.split('\n').sort();
 }
 
@@ -55,7 +56,8 @@ export async function privateStore() {
   mkdirSync(join(home, 'blobs', 'sha256'), { recursive: true });
   for (const name of readdirSync(join(home, made))) {
     const blob = join('blobs', ...JSON.parse(readFileSync(join(home, made, name), 'utf8')).layer.digest.split(':'));
-    if (existsSync(join(sharedHome, blob)) && !existsSync(join(home, blob))) linkSync(join(sharedHome, blob), join(home, blob));
+    if (existsSync(join(sharedHome, blob)) && !existsSync(join(home, blob)))
+      linkSync(join(sharedHome, blob), join(home, blob));
   }
   return home;
 }

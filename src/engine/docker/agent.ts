@@ -74,7 +74,12 @@ export class Agent {
       const file = createWriteStream(target, { highWaterMark: 1 << 20 });
       return pipeline(this.answers.until(this.answers.position + total), file);
     };
-    return this.ask('read', files.map(({ path, size }) => [path, size]), [], receive);
+    return this.ask(
+      'read',
+      files.map(({ path, size }) => [path, size]),
+      [],
+      receive,
+    );
   }
 
   /** `contents` holds the bytes of the entries that are files, in order. */

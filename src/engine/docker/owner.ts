@@ -78,6 +78,11 @@ export async function sweep(docker: Dockerode, store: Store, owner: Owner): Prom
   await Promise.allSettled(
     unfinished
       .filter(({ Name }) => !Name.endsWith(READY_SUFFIX))
-      .map(({ Name }) => docker.getVolume(Name + READY_SUFFIX).inspect().catch(() => docker.getVolume(Name).remove())),
+      .map(({ Name }) =>
+        docker
+          .getVolume(Name + READY_SUFFIX)
+          .inspect()
+          .catch(() => docker.getVolume(Name).remove()),
+      ),
   );
 }

@@ -10,7 +10,9 @@ PIP = [sys.executable, "-I", "-m", "pip", "install", "--quiet"]
 
 def main() -> None:
     # With --target alone, pip would fetch and build a second Salt.
-    plan = subprocess.run([*PIP, "--dry-run", "--report", "-", "--", *sys.argv[1:]], stdout=subprocess.PIPE, check=False)
+    plan = subprocess.run(
+        [*PIP, "--dry-run", "--report", "-", "--", *sys.argv[1:]], stdout=subprocess.PIPE, check=False
+    )
     if plan.returncode:
         sys.exit(plan.returncode)
     wanted = [

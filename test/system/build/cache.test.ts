@@ -34,12 +34,26 @@ describe.each(['3008', '3006'])('with Salt %s', (version) => {
     const planned = JSON.parse((await bakeOk(project.folder, ['plan', project.name, '--json'])).stdout);
     expect(planned.map(({ runs, reason }) => reason ?? runs)).toEqual(['no', 'no', 'pillar app:port changed']);
     expect(await project.reasons()).toEqual(['cached', 'pillar app:port changed']);
-    expect(await after({ 'states/app/map.jinja': '{% set greeting = "hi" %}' })).toEqual(['cached', 'salt://app/map.jinja changed']);
-    expect(await after({ 'states/app/tree/b': 'b' })).toEqual(['cached', 'a file was added or removed under salt://app/tree*']);
-    expect(await after({ 'states/app/special.conf': 's' })).toEqual(['cached', expect.stringContaining('salt://app/special.conf')]);
+    expect(await after({ 'states/app/map.jinja': '{% set greeting = "hi" %}' })).toEqual([
+      'cached',
+      'salt://app/map.jinja changed',
+    ]);
+    expect(await after({ 'states/app/tree/b': 'b' })).toEqual([
+      'cached',
+      'a file was added or removed under salt://app/tree*',
+    ]);
+    expect(await after({ 'states/app/special.conf': 's' })).toEqual([
+      'cached',
+      expect.stringContaining('salt://app/special.conf'),
+    ]);
     // The first step gives the same files as before, so the second finds its own earlier result.
-    expect(await after({ 'states/first.sls': '# note\n/srv/first: {file.managed: [{contents: one}]}' })).toEqual(['salt://first.sls changed', 'cached']);
-    expect(await after({ 'states/_modules/tool.py': 'def word():\n    return "y"\n' })).toEqual(Array(2).fill('salt://_modules/tool.py changed'));
+    expect(await after({ 'states/first.sls': '# note\n/srv/first: {file.managed: [{contents: one}]}' })).toEqual([
+      'salt://first.sls changed',
+      'cached',
+    ]);
+    expect(await after({ 'states/_modules/tool.py': 'def word():\n    return "y"\n' })).toEqual(
+      Array(2).fill('salt://_modules/tool.py changed'),
+    );
 
     const withToken = (TOKEN: string) => project.reasons(['--secret', 'token=env:TOKEN'], { TOKEN });
     expect(await withToken('first-token')).toEqual(['cached', 'pillar token changed']);
@@ -68,15 +82,22 @@ test('a step that asks for the latest runs again after a day, or with --refresh'
   const project = projectWith('from: base\nsteps: [{sls_build: [fixed]}, {sls_build: [app]}]', {
     'states/fixed.sls': 'a: test.nop',
     'states/app.sls': 'b: fresh.latest',
-    'states/_states/fresh.py': 'def latest(name, **_):\n    return {"name": name, "result": True, "changes": {}, "comment": ""}\n',
+    'states/_states/fresh.py':
+      'def latest(name, **_):\n    return {"name": name, "result": True, "changes": {}, "comment": ""}\n',
   });
   await project.reasons();
   const tomorrow = join(project.folder, 'tomorrow.cjs');
   writeFileSync(tomorrow, 'const now = Date.now; Date.now = () => now() + 25 * 3600e3;');
   const planned = async (args: string[], env = {}) =>
-    JSON.parse((await bakeOk(project.folder, ['plan', project.name, '--json', ...args], env)).stdout).map(({ reason }) => reason);
+    JSON.parse((await bakeOk(project.folder, ['plan', project.name, '--json', ...args], env)).stdout).map(
+      ({ reason }) => reason,
+    );
   expect(await planned([])).toEqual([undefined, undefined, undefined]);
-  expect(await planned([], { NODE_OPTIONS: `--require ${tomorrow}` })).toEqual([undefined, undefined, expect.stringContaining('24 hours')]);
+  expect(await planned([], { NODE_OPTIONS: `--require ${tomorrow}` })).toEqual([
+    undefined,
+    undefined,
+    expect.stringContaining('24 hours'),
+  ]);
 
   // On a base of its own, since --refresh would bootstrap the shared one again.
   const { layout } = await project.image();
@@ -93,8 +114,16 @@ test('a failed step is never reused, and a parent that two processes want is bui
   expect((await project.attempt()).exitCode).toBe(1);
   project.setRecipe('from: base\npillar: {ok: y}\nsteps: [{sls_build: [app]}]');
   project.write(Object.fromEntries(['a', 'b', 'c'].map((name) => [`images/${name}.yaml`, `from: ${project.name}`])));
-  const builds = await Promise.all([bakeOk(project.folder, ['build', 'a', 'b']), bakeOk(project.folder, ['build', 'c'])]);
-  expect(builds.map(({ stderr }) => stderr).join().match(/sls_build app: done/g)).toHaveLength(1);
+  const builds = await Promise.all([
+    bakeOk(project.folder, ['build', 'a', 'b']),
+    bakeOk(project.folder, ['build', 'c']),
+  ]);
+  expect(
+    builds
+      .map(({ stderr }) => stderr)
+      .join()
+      .match(/sls_build app: done/g),
+  ).toHaveLength(1);
   expect((await project.image()).read('srv/runs')).toBe('x\n');
 });
 
@@ -109,13 +138,18 @@ test('links out of the tree are followed, and a cycle of links is an error that 
   project.write({ 'my formulas/app/x': 'two' });
   expect((await project.image()).read('srv/x')).toBe('two');
   symlinkSync('.', join(project.folder, 'states/loop'));
-  expect(await project.attempt(['--no-cache'])).toMatchObject({ exitCode: 2, stderr: expect.stringContaining('states/loop: symbolic links form a cycle') });
+  expect(await project.attempt(['--no-cache'])).toMatchObject({
+    exitCode: 2,
+    stderr: expect.stringContaining('states/loop: symbolic links form a cycle'),
+  });
 });
 
 test('after any edits, a cached build holds what a cold one holds', async () => {
   const files = {
     state: (n: number) => ({ 'states/one/extra.sls': `/srv/state-${n}: {file.managed: [{contents: "${n}"}]}` }),
-    template: (n: number) => ({ 'states/two/conf.j2': `{% from "two/map.jinja" import size %}${n} {{ size }} {{ pillar.site.name }}` }),
+    template: (n: number) => ({
+      'states/two/conf.j2': `{% from "two/map.jinja" import size %}${n} {{ size }} {{ pillar.site.name }}`,
+    }),
     macro: (n: number) => ({ 'states/two/map.jinja': `{% set size = ${n} * salt['pillar.get']('app:size', 1) %}` }),
     module: (n: number) => ({ 'states/_modules/tool.py': `def number():\n    return ${n}\n` }),
     pillarTree: (n: number) => ({ 'pillar/site.sls': `site: {name: "site-{{ ${n} }}"}` }),
@@ -128,7 +162,8 @@ test('after any edits, a cached build holds what a cold one holds', async () => 
       ...Object.assign({}, ...Object.values(files).map((make) => make(0))),
       'pillar/top.sls': 'base: {"*": [site]}',
       'states/one/tree/fixed': '',
-      'states/one/init.sls': 'include: [.extra]\n/srv/tree: {file.recurse: [{source: salt://one/tree}, {file_mode: keep}]}',
+      'states/one/init.sls':
+        'include: [.extra]\n/srv/tree: {file.recurse: [{source: salt://one/tree}, {file_mode: keep}]}',
       'states/two/init.sls': `
 /srv/conf: {file.managed: [{source: salt://two/conf.j2}, {template: jinja}]}
 ls -l /srv/tree | cut -c1-10 > /srv/listing-{{ salt['tool.number']() }}: cmd.run`,

@@ -17,7 +17,8 @@ const STATES = {
 let env: { BAKE_HOME: string };
 const project = projectWith(RECIPE, STATES);
 const pillar = (n: number) => ['--pillar', JSON.stringify({ n })];
-const start = (args: string[]) => execa(process.execPath, [command, ...args], { cwd: project.folder, env, reject: false });
+const start = (args: string[]) =>
+  execa(process.execPath, [command, ...args], { cwd: project.folder, env, reject: false });
 const inStore = (...names: string[]) => join(env.BAKE_HOME, ...names);
 
 async function expectRightImage(n: number) {
@@ -56,7 +57,9 @@ test('Ctrl-C exits 130, and leaves no process, mount or half-written entry', asy
 
 test('after SIGKILL at any moment of a build, the next one is right', async () => {
   const whole = await timed(() => start(['build', project.name, ...pillar(1)]));
-  for (const [index, percent] of fc.sample(fc.integer({ min: 5, max: 95 }), { seed: 8, numRuns: 8, unbiased: true }).entries()) {
+  for (const [index, percent] of fc
+    .sample(fc.integer({ min: 5, max: 95 }), { seed: 8, numRuns: 8, unbiased: true })
+    .entries()) {
     const build = start(['build', project.name, ...pillar(10 + index)]);
     await sleep((whole * percent) / 100);
     build.kill('SIGKILL');
@@ -80,15 +83,31 @@ test('a damaged blob, snapshot or record is made again', async () => {
   for (const copy of copies.filter(existsSync)) writeFileSync(copy, 'damaged');
   await expectRightImage(21);
 
-  await execa('find', [inStore('records/steps'), inStore('records/layers'), '-type', 'f', '-exec', 'truncate', '-s', '20', '{}', '+']);
+  await execa('find', [
+    inStore('records/steps'),
+    inStore('records/layers'),
+    '-type',
+    'f',
+    '-exec',
+    'truncate',
+    '-s',
+    '20',
+    '{}',
+    '+',
+  ]);
   await expectRightImage(21);
 });
 
 test('eight builds and a prune at once all succeed', async () => {
   // Everything is old enough to go, but for the runtime, which is slow to make again.
-  await execa('sh', ['-c', 'touch -c -d yesterday snapshots/* records/commands/* records/layers/* records/steps/*/*'], { cwd: env.BAKE_HOME });
+  await execa('sh', ['-c', 'touch -c -d yesterday snapshots/* records/commands/* records/layers/* records/steps/*/*'], {
+    cwd: env.BAKE_HOME,
+  });
   const numbers = [30, 31, 32, 33, 34, 35, 36, 37];
-  const [pruned] = await Promise.all([sleep(500).then(() => start(['prune', '--older-than', '1h'])), ...numbers.map(expectRightImage)]);
+  const [pruned] = await Promise.all([
+    sleep(500).then(() => start(['prune', '--older-than', '1h'])),
+    ...numbers.map(expectRightImage),
+  ]);
   expect(pruned.exitCode, pruned.stderr).toBe(0);
   await expectNothingLeft();
 });
@@ -120,7 +139,9 @@ test('pruning keeps named images and their steps, also when it is killed', async
 
 test('a long build holds the cache to its limit, and keeps its image', async () => {
   const home = await privateStore();
-  const slow = projectWith('from: base\nsteps: [{sls_build: [app]}]', { 'states/app.sls': 'sleep 10; echo done > /srv/x: cmd.run' });
+  const slow = projectWith('from: base\nsteps: [{sls_build: [app]}]', {
+    'states/app.sls': 'sleep 10; echo done > /srv/x: cmd.run',
+  });
   await slow.reasons([], { BAKE_HOME: home, BAKE_CACHE_LIMIT: '1MB' });
   expect(readdirSync(join(home, 'snapshots'))).toEqual([]);
   const { read, log } = await slow.image([], { BAKE_HOME: home });

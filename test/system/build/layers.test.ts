@@ -43,7 +43,9 @@ echo litter | tee /tmp/litter /run/litter.pid /var/log/litter.log
   expect(cold.read('srv/seen')).not.toMatch(/litter|Release/);
   const leftovers = /litter|bin\/(\.wh\.)?getfacl|\.deb$|InRelease|pkgcache|log\/dpkg\.log|run\/systemd/;
   const layers = await layerFiles(cold.layout);
-  const ownPaths = (await layerPaths(cold.layout)).slice((await execa('tar', ['-tf', layers[0]])).stdout.split('\n').length);
+  const ownPaths = (await layerPaths(cold.layout)).slice(
+    (await execa('tar', ['-tf', layers[0]])).stdout.split('\n').length,
+  );
   expect(ownPaths.filter((path) => leftovers.test(path))).toEqual([]);
 
   project.write({ 'states/odd.sh': `${readFileSync(join(project.folder, 'states/odd.sh'), 'utf8')}# edited\n` });

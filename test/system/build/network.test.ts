@@ -15,7 +15,11 @@ import { projectWith } from '../../support/project.ts';
 const HOST = 'mirror.example.test';
 const unique = projectWith('').name;
 const control = `Package: ${unique}\nVersion: 1\nArchitecture: all\nMaintainer: tests\nDescription: a sample\n`;
-const site = folderWith({ 'package/DEBIAN/control': control, 'package/srv/packaged': 'from apt', 'note.txt': 'from https' });
+const site = folderWith({
+  'package/DEBIAN/control': control,
+  'package/srv/packaged': 'from apt',
+  'note.txt': 'from https',
+});
 const requests: string[] = [];
 const closers: (() => void)[] = [];
 let dropping = false;
@@ -34,7 +38,10 @@ beforeAll(async () => {
   await run`dpkg-deb --build package sample.deb`;
   const read = (name: string) => readFileSync(join(site, name));
   const checksum = createHash('sha256').update(read('sample.deb')).digest('hex');
-  writeFileSync(join(site, 'Packages'), `${control}Filename: sample.deb\nSize: ${read('sample.deb').length}\nSHA256: ${checksum}\n`);
+  writeFileSync(
+    join(site, 'Packages'),
+    `${control}Filename: sample.deb\nSize: ${read('sample.deb').length}\nSHA256: ${checksum}\n`,
+  );
 
   const mirror = createServer({ key: read('key.pem'), cert: read('ca.pem') }, (request, response) => {
     const name = basename(request.url ?? '');
@@ -48,9 +55,16 @@ beforeAll(async () => {
   const proxy = createProxy((_, response) => response.writeHead(403).end()).on('connect', (request, client) => {
     if (request.url !== `${HOST}:443`) return client.destroy();
     const server = connect(mirrorPort, '127.0.0.1', () => client.write('HTTP/1.1 200 OK\r\n\r\n'));
-    client.on('error', () => server.destroy()).pipe(server).on('error', () => client.destroy()).pipe(client);
+    client
+      .on('error', () => server.destroy())
+      .pipe(server)
+      .on('error', () => client.destroy())
+      .pipe(client);
   });
-  env = { https_proxy: `http://builder:proxy-password@127.0.0.1:${await listen(proxy)}`, SSL_CERT_FILE: join(site, 'ca.pem') };
+  env = {
+    https_proxy: `http://builder:proxy-password@127.0.0.1:${await listen(proxy)}`,
+    SSL_CERT_FILE: join(site, 'ca.pem'),
+  };
 });
 
 afterAll(() => closers.forEach((close) => close()));
@@ -65,7 +79,10 @@ ${unique}: pkg.installed
 `,
   });
   dropping = true;
-  expect(await project.attempt([], env)).toMatchObject({ exitCode: 1, stderr: expect.stringContaining('Failed to fetch') });
+  expect(await project.attempt([], env)).toMatchObject({
+    exitCode: 1,
+    stderr: expect.stringContaining('Failed to fetch'),
+  });
 
   dropping = false;
   const { read, layout } = await project.image([], env);

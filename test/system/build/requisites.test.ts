@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { projectWith } from '../../support/project.ts';
 
-const log = (id: string, ...more: string[]) => `${id}: {cmd.run: [{name: "echo ${id} $SHARED >> {{ dir }}/log"}, ${more.join(', ')}]}`;
+const log = (id: string, ...more: string[]) =>
+  `${id}: {cmd.run: [{name: "echo ${id} $SHARED >> {{ dir }}/log"}, ${more.join(', ')}]}`;
 
 const STATES = `{% set dir = pillar.dir %}
 {{ dir }}: {file.directory: [{order: 1}]}
@@ -56,7 +57,8 @@ plain:
 `;
 
 describe.each(['3008', '3006'])('Salt %s', (version) => {
-  const recipe = (sls: string) => `from: base\nsalt: {version: "${version}"}\npillar: {dir: /srv/result}\nsteps: [{sls_build: [${sls}]}]`;
+  const recipe = (sls: string) =>
+    `from: base\nsalt: {version: "${version}"}\npillar: {dir: /srv/result}\nsteps: [{sls_build: [${sls}]}]`;
 
   test('gives what plain salt-call gives for every kind of requisite, cold and with the install cached', async () => {
     const files = { 'states/app.sls': STATES, 'states/plain.sls': plain('app') };

@@ -52,12 +52,16 @@ salt-call --local --out txt pillar.raw a > /srv/child: cmd.run
         ...{ flag: true, mode: 644, literal: '{{ not_jinja }}', bake_image: true, postgres: { bake_image: true } },
       },
     });
-    expect((await layerPaths(layout)).filter((path) => /bin\/python|\bsalt\b|\.bake|bin\/systemctl/.test(path))).toEqual([]);
+    expect(
+      (await layerPaths(layout)).filter((path) => /bin\/python|\bsalt\b|\.bake|bin\/systemctl/.test(path)),
+    ).toEqual([]);
   });
 });
 
 test('a base with a user and an entrypoint builds as root, and keeps its config', async () => {
-  const parent = projectWith('from: base\nconfig: {user: nobody, entrypoint: [/bin/false], env: {PYTHONHOME: /nowhere}, volumes: [/data]}');
+  const parent = projectWith(
+    'from: base\nconfig: {user: nobody, entrypoint: [/bin/false], env: {PYTHONHOME: /nowhere}, volumes: [/data]}',
+  );
   const { layout: base } = await buildLayout(parent.folder, parent.name);
   const archive = join(folderWith(), 'base.tar');
   await execa('skopeo', ['copy', `oci:${base}:latest`, `oci-archive:${archive}`]);
@@ -67,19 +71,41 @@ test('a base with a user and an entrypoint builds as root, and keeps its config'
   expect(kept.read('data/who')).toBe('0\n');
   expect((await configOf(kept.layout)).config).toEqual({ ...(await configOf(base)).config, Labels: expect.anything() });
 
-  const cleared = projectWith(`from: oci-archive:${archive}\nconfig: {entrypoint: [], healthcheck: {test: [CMD, "true"]}}`);
+  const cleared = projectWith(
+    `from: oci-archive:${archive}\nconfig: {entrypoint: [], healthcheck: {test: [CMD, "true"]}}`,
+  );
   const { config } = await configOf((await buildLayout(cleared.folder, cleared.name)).layout);
   expect(config.Entrypoint).toBeUndefined();
   expect(config.Healthcheck.Test).toEqual(['CMD', 'true']);
 });
 
 test.each([
-  ['a state', { 'states/app.sls': 'broken:\n  cmd.run:\n    - name: echo why >&2; exit 7' }, '', /broken \(cmd.run\) in app[^]*7[^]*why/],
+  [
+    'a state',
+    { 'states/app.sls': 'broken:\n  cmd.run:\n    - name: echo why >&2; exit 7' },
+    '',
+    /broken \(cmd.run\) in app[^]*7[^]*why/,
+  ],
   ['a render', { 'states/app.sls': 'a: test.nop\nb: {{ nonesuch }}' }, '', /base:app[^]*nonesuch[^]*line 2/],
   ['a missing SLS', { 'states/other.sls': '' }, '', /No matching sls found for 'app'/],
-  ['a pillar file', { 'states/app.sls': 'a: test.nop', 'bad.yaml': 'a: [' }, 'pillar_files: [../bad.yaml]', /bad\.yaml/],
-  ['a killed Salt', { 'states/app.sls': 'fatal:\n  cmd.run:\n    - name: kill -9 $PPID; sleep 1' }, '', /killed by signal 9 during state fatal/],
-  ['a timeout', { 'states/app.sls': 'slow:\n  cmd.run:\n    - name: sleep 600' }, 'timeout', /timed out after 12 s, during state slow/],
+  [
+    'a pillar file',
+    { 'states/app.sls': 'a: test.nop', 'bad.yaml': 'a: [' },
+    'pillar_files: [../bad.yaml]',
+    /bad\.yaml/,
+  ],
+  [
+    'a killed Salt',
+    { 'states/app.sls': 'fatal:\n  cmd.run:\n    - name: kill -9 $PPID; sleep 1' },
+    '',
+    /killed by signal 9 during state fatal/,
+  ],
+  [
+    'a timeout',
+    { 'states/app.sls': 'slow:\n  cmd.run:\n    - name: sleep 600' },
+    'timeout',
+    /timed out after 12 s, during state slow/,
+  ],
 ])('%s that fails exits 1, says why, and writes no image', async (_, files, extra, message) => {
   const recipe = extra === 'timeout' ? 'from: base\nsteps: [{sls_build: {mods: [app], timeout: 12s}}]' : APP + extra;
   const project = projectWith(recipe, files);
@@ -92,20 +118,27 @@ test.each([
 });
 
 test('an empty SLS, a false onlyif, an excluded state and a daemon that keeps stdout open all succeed, with no DNS', async () => {
-  const project = projectWith('from: base\nsteps: [{sls_build: {mods: [empty, app], exclude: [unwanted], timeout: 2m}}]', {
-    'states/empty.sls': '{% if false %}a: test.nop{% endif %}',
-    'states/app.sls': `
+  const project = projectWith(
+    'from: base\nsteps: [{sls_build: {mods: [empty, app], exclude: [unwanted], timeout: 2m}}]',
+    {
+      'states/empty.sls': '{% if false %}a: test.nop{% endif %}',
+      'states/app.sls': `
 skipped: {cmd.run: [{name: exit 1}, {onlyif: "false"}]}
 unwanted: test.fail_without_changes
 daemon: {cmd.run: [{name: "sleep 600 &"}]}
 resolves: {cmd.run: [{name: "getent hosts $(cat /proc/sys/kernel/hostname)"}]}
 `,
-  });
+    },
+  );
   const { stderr, exitCode } = await project.attempt(['--network', 'none', '--progress', 'json']);
   expect(exitCode, stderr).toBe(0);
   const events = eventsIn(stderr);
   expect(events).toContainEqual(expect.objectContaining({ type: 'note', text: 'empty renders to no states' }));
-  expect(events.filter(({ type }) => type === 'state-end').map(({ id, outcome, milliseconds }) => [id, outcome, typeof milliseconds])).toEqual([
+  expect(
+    events
+      .filter(({ type }) => type === 'state-end')
+      .map(({ id, outcome, milliseconds }) => [id, outcome, typeof milliseconds]),
+  ).toEqual([
     ['skipped', 'unchanged', 'number'],
     ['daemon', 'changed', 'number'],
     ['resolves', 'changed', 'number'],
@@ -123,15 +156,23 @@ db.example.test: {host.present: [{ip: 192.0.2.7}]}
   const plain = await project.image();
   expect(plain.read('etc/hosts')).toMatch(/192\.0\.2\.7\s+db\.example\.test/);
   expect(plain.read('etc/resolv.conf').trim()).toBe('nameserver 192.0.2.53');
-  const foreign = await project.image(['--no-cache'], { LANG: 'tr_TR.ISO-8859-9', LC_ALL: 'tr_TR.ISO-8859-9', TZ: 'Asia/Tokyo' });
+  const foreign = await project.image(['--no-cache'], {
+    LANG: 'tr_TR.ISO-8859-9',
+    LC_ALL: 'tr_TR.ISO-8859-9',
+    TZ: 'Asia/Tokyo',
+  });
   expect(foreign.read('srv/locale')).toBe(plain.read('srv/locale'));
   expect(await anyBlobHolds(plain.layout, 'lent by bake')).toBe(false);
 });
 
 test('sls-build names an image, and --dryrun keeps none but still fails', async () => {
   const repository = `example/${projectWith('').name}`;
-  const folder = folderWith({ 'states/good.sls': '/srv/x: {file.managed: [{contents_pillar: x}]}', 'states/bad.sls': 'a: test.fail_without_changes' });
-  const slsBuild = (...args: string[]) => bake(folder, ['sls-build', repository, '--pillar', '{"x": "1"}', '--mods', ...args]);
+  const folder = folderWith({
+    'states/good.sls': '/srv/x: {file.managed: [{contents_pillar: x}]}',
+    'states/bad.sls': 'a: test.fail_without_changes',
+  });
+  const slsBuild = (...args: string[]) =>
+    bake(folder, ['sls-build', repository, '--pillar', '{"x": "1"}', '--mods', ...args]);
   const images = async () => (await bakeOk(folder, ['images'])).stdout;
   expect((await slsBuild('good,bad', '--dryrun')).exitCode).toBe(1);
   expect((await slsBuild('good', '--dryrun')).exitCode).toBe(0);

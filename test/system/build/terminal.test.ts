@@ -14,7 +14,9 @@ function onTerminal(project: { folder: string; name: string }, flags = '') {
 }
 
 test('a terminal shows the running state, and then its duration', async () => {
-  const project = projectWith('from: base\nsteps: [{sls_build: [app]}]', { 'states/app.sls': 'nap: {cmd.run: [{name: sleep 1}]}' });
+  const project = projectWith('from: base\nsteps: [{sls_build: [app]}]', {
+    'states/app.sls': 'nap: {cmd.run: [{name: sleep 1}]}',
+  });
   const { running, screen } = onTerminal(project);
   expect((await running).exitCode).toBe(0);
   expect(screen.text).toMatch(/> nap \(cmd\.run\)[^]*changed +nap \(cmd\.run\) \d+\.\d s/);
@@ -25,7 +27,10 @@ test('--on-failure shell opens a shell in the failed build, with salt-call ready
     'states/app.sls': 'echo half > /srv/done; false: cmd.run',
   });
   const { running, screen } = onTerminal(project, '--on-failure shell');
-  await vi.waitFor(() => expect(screen.text).toMatch(/Exit it to end the build[^]*# $/), { timeout: 600_000, interval: 200 });
+  await vi.waitFor(() => expect(screen.text).toMatch(/Exit it to end the build[^]*# $/), {
+    timeout: 600_000,
+    interval: 200,
+  });
   running.stdin.write('echo "$(cat /srv/done)-$(salt-call --local --out txt pillar.raw fruit)"; exit\n');
   expect((await running).exitCode).toBe(1);
   expect(screen.text).toContain('half-local: quince');

@@ -83,7 +83,10 @@ test('an image loaded into a daemon can be a base, and can be run there', async 
     const ran = await bake(project, ['run', 'loaded', '--engine', 'docker', '--', 'sh', '-c', 'id -un; exit 6'], env);
     expect([ran.stdout, ran.exitCode]).toEqual(['nobody', 6]);
     const absent = await bake(project, ['build', 'absent'], env);
-    expect([absent.exitCode, absent.stderr]).toEqual([2, expect.stringContaining('the daemon has no image "absent:1"')]);
+    expect([absent.exitCode, absent.stderr]).toEqual([
+      2,
+      expect.stringContaining('the daemon has no image "absent:1"'),
+    ]);
   }
 });
 

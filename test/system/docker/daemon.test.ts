@@ -33,7 +33,12 @@ beforeAll(async () => {
 });
 afterAll(() => store?.close());
 
-const imageOf = (layers: Layer[]) => ({ platform: hostPlatform(), config: {}, layers, history: layers.map(() => ({})) });
+const imageOf = (layers: Layer[]) => ({
+  platform: hostPlatform(),
+  config: {},
+  layers,
+  history: layers.map(() => ({})),
+});
 
 describe.each([
   ['Docker', startDockerd],
@@ -66,7 +71,10 @@ describe.each([
     const cuts: (() => void)[] = [];
     const port = await listen((connection) => {
       const upstream = connect({ path: daemon.socket, allowHalfOpen: true }).on('error', () => undefined);
-      connection.on('data', (chunk) => (meter.sent += chunk.length)).pipe(upstream).pipe(connection);
+      connection
+        .on('data', (chunk) => (meter.sent += chunk.length))
+        .pipe(upstream)
+        .pipe(connection);
       cuts.push(() => [connection, upstream].forEach((socket) => socket.destroy()));
     });
     return Object.assign(meter, { env: { DOCKER_HOST: `tcp://127.0.0.1:${port}` } });
@@ -145,9 +153,15 @@ describe.each([
 
     const sandbox = await start('read go', withPython());
     await sandbox.checkpoints.restore(first);
-    await run(sandbox, 'rm -r /tree /etc/group; ln -s etc /tree; echo spoilt >/first; mkdir -p /second/x; chmod 0 /tmp');
+    await run(
+      sandbox,
+      'rm -r /tree /etc/group; ln -s etc /tree; echo spoilt >/first; mkdir -p /second/x; chmod 0 /tmp',
+    );
     expect(await sandbox.checkpoints.restore(second)).toBe(true);
-    const seen = await run(sandbox, 'cat /first /second /tree/inner/leaf; stat -c %a /tree/inner /tmp; wc -l /etc/group');
+    const seen = await run(
+      sandbox,
+      'cat /first /second /tree/inner/leaf; stat -c %a /tree/inner /tmp; wc -l /etc/group',
+    );
     expect(seen).toBe('first\nsecond\nleaf\n700\n1777\n3 /etc/group\n');
     await finish(sandbox, '\n');
     expect(summary(await sandbox.changes())).toEqual(['file first', 'file second']);

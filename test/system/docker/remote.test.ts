@@ -73,7 +73,8 @@ test('over ssh, and only with a host whose key is known', async () => {
   });
   chmodSync(join(keys, 'ssh'), 0o755);
   // Both the home and /run are the namespace's own.
-  const setUp = 'mount -t tmpfs -o mode=700 tmpfs "$1"; mkdir "$1/.ssh"; cat >"$1/.ssh/authorized_keys"; ln -s "$2" /run';
+  const setUp =
+    'mount -t tmpfs -o mode=700 tmpfs "$1"; mkdir "$1/.ssh"; cat >"$1/.ssh/authorized_keys"; ln -s "$2" /run';
   await daemon.inside(['sh', '-ec', setUp, 'sh', homedir, daemon.socket], { input: readFileSync(`${keys}/user.pub`) });
   const dropbear = ['/usr/sbin/dropbear', '-i', '-s', '-r', join(keys, 'host')];
   const port = await listen((connection) => {

@@ -70,7 +70,15 @@ beforeAll(async () => {
   asRoot = (await buildLayout(home, 'odd', ['--network', 'host', '--no-cache'])).layout;
 
   // The checkout may be closed to other users, so they get a copy of the package.
-  for (const part of ['package.json', 'images', 'states', 'src/guest', 'dist/bake.cjs', 'dist/command.cjs', 'dist/command.v8']) {
+  for (const part of [
+    'package.json',
+    'images',
+    'states',
+    'src/guest',
+    'dist/bake.cjs',
+    'dist/command.cjs',
+    'dist/command.v8',
+  ]) {
     cpSync(join(packageRoot, part), join(home, 'bake', part), { recursive: true });
   }
   mkdirSync(join(home, 'bake/node_modules'));

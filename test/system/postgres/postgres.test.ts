@@ -40,12 +40,22 @@ const postgres = {
 
 const serving = { cmd: ['postgres-server'], stop_signal: 'SIGINT' };
 const recipe = (from: string, pillar: object, rest: object = {}) =>
-  JSON.stringify({ from, pillar: { postgres: pillar }, steps: [{ sls_build: ['postgres'] }], config: serving, ...rest });
+  JSON.stringify({
+    from,
+    pillar: { postgres: pillar },
+    steps: [{ sls_build: ['postgres'] }],
+    config: serving,
+    ...rest,
+  });
 
 const project = folderWith({
   'states/shop/rows.sql': "CREATE TABLE stock.items (name text); INSERT INTO stock.items VALUES ('größe'), ('two');",
   'images/on-3008.yaml': recipe('base', postgres),
-  'images/on-3006.yaml': recipe('base', { ...postgres, cluster: { locale: 'en_US.UTF-8' } }, { salt: { version: '3006' } }),
+  'images/on-3006.yaml': recipe(
+    'base',
+    { ...postgres, cluster: { locale: 'en_US.UTF-8' } },
+    { salt: { version: '3006' } },
+  ),
   'images/child.yaml': recipe('on-3008', {
     bake_image: false,
     users: { later: { password: 'added later' }, doomed: { ensure: 'absent' } },
@@ -84,14 +94,20 @@ async function start(image: string, options: string[] = []) {
   const address = (await dockerd.docker(['inspect', '-f', '{{.NetworkSettings.IPAddress}}', id])).stdout;
   const psql = (enter: string[], user: string, password: string, query: string) => {
     const env = { PGHOST: address, PGPORT: 5433, PGDATABASE: DATABASE, PGUSER: user, PGPASSWORD: password };
-    const flags = Object.entries({ ...env, PGCLIENTENCODING: 'UTF8' }).flatMap(([name, value]) => ['-e', `${name}=${value}`]);
-    return dockerd.docker([...enter.slice(0, -1), ...flags, ...enter.slice(-1), 'psql', '-Atwc', query], { reject: false });
+    const flags = Object.entries({ ...env, PGCLIENTENCODING: 'UTF8' }).flatMap(([name, value]) => [
+      '-e',
+      `${name}=${value}`,
+    ]);
+    return dockerd.docker([...enter.slice(0, -1), ...flags, ...enter.slice(-1), 'psql', '-Atwc', query], {
+      reject: false,
+    });
   };
   return {
     id,
     log: logs.stderr,
     overTcp: (user: string, password: string, query: string) => psql(['exec', id], user, password, query),
-    fromElsewhere: (user: string, password: string, query: string) => psql(['run', '--rm', image], user, password, query),
+    fromElsewhere: (user: string, password: string, query: string) =>
+      psql(['run', '--rm', image], user, password, query),
     rows: async (query: string) => {
       const result = await psql(['exec', id], ROLE, PASSWORD, query);
       expect(result.stderr).toBe('');

@@ -12,8 +12,24 @@ function change(path: string, more: Partial<Change> = {}): Change {
 const pathsOf = (changes: readonly Change[]) => changes.map(({ path }) => path);
 
 test('the filter drops leftovers, and keeps folders and whatever a state manages or the recipe keeps', () => {
-  const kept = ['run/sshd/', 'tmp/ü/', 'tmp/ü/managed', 'var/log/app/', 'var/lib/apt/lists/partial/', 'run/kept/x', 'etc/app.pid'];
-  const dropped = ['run/sshd.pid', 'tmp/build/', 'tmp/ü/other', 'var/log/dpkg.log', 'var/lib/apt/lists/a', '.bake/x', 'etc/lent/x'];
+  const kept = [
+    'run/sshd/',
+    'tmp/ü/',
+    'tmp/ü/managed',
+    'var/log/app/',
+    'var/lib/apt/lists/partial/',
+    'run/kept/x',
+    'etc/app.pid',
+  ];
+  const dropped = [
+    'run/sshd.pid',
+    'tmp/build/',
+    'tmp/ü/other',
+    'var/log/dpkg.log',
+    'var/lib/apt/lists/a',
+    '.bake/x',
+    'etc/lent/x',
+  ];
   const latin1 = (path: string) => Buffer.from(path).toString('latin1');
   const changes = [...kept, ...dropped].map((path) => change(latin1(path)));
   const filtered = filterChanges(changes, { managed: ['/tmp/ü/managed'], omit: ['/etc/lent'] }, ['/run/kept/']);
@@ -54,7 +70,8 @@ test('the parts of any changes hold every file once, and each file with its fold
       expect(new Set(parts.flat())).toEqual(new Set(changes));
       expect(parts.flat().filter(({ type }) => type === 'file')).toHaveLength(files.length);
       for (const paths of parts.map(pathsOf)) {
-        for (const path of paths.filter((name) => name.includes('/'))) expect(paths).toContain(path.replace(/\/[^/]*$/, ''));
+        for (const path of paths.filter((name) => name.includes('/')))
+          expect(paths).toContain(path.replace(/\/[^/]*$/, ''));
       }
     }),
     { seed: 4 },

@@ -16,7 +16,10 @@ const digestsOf = (folder: string, reads: FileRead[], copied = false) =>
 test("a project's state hides the shipped one whole, and its custom modules hide none", async () => {
   const folder = folderWith({ 'postgres.sls': '', '_states/own.py': '' });
   const paths = ['postgres/init.sls', '_states/pgsql.py', 'salt/pins/build.txt', '../escape'];
-  const digests = await digestsOf(folder, paths.map((path) => ['file', 'base', path]));
+  const digests = await digestsOf(
+    folder,
+    paths.map((path) => ['file', 'base', path]),
+  );
   expect(digests.map((digest) => digest === MISSING)).toEqual([true, false, false, true]);
 });
 
@@ -27,7 +30,11 @@ test('a copy answers as its original does, links and large files included', asyn
   const links = { 'app/inside': 'a', alias: 'app', away: join(outside, 'tree'), 'app/dangling': 'none' };
   for (const [path, target] of Object.entries(links)) symlinkSync(target, join(folder, path));
   symlinkSync('../single', join(outside, 'tree/up'));
-  const files = ['app/a', 'app/large', 'alias/inside', 'away/file', 'away/up'].map((path): FileRead => ['file', 'base', path]);
+  const files = ['app/a', 'app/large', 'alias/inside', 'away/file', 'away/up'].map((path): FileRead => [
+    'file',
+    'base',
+    path,
+  ]);
   const reads: FileRead[] = [...files, ['listing', 'base', ''], ['listing', 'base', 'a'], ['all-files']];
   const original = await digestsOf(folder, reads);
   expect(original).not.toContain(MISSING);

@@ -9,13 +9,19 @@ const target = (execute: CheckTarget['execute']) => ({ subject: 'app', execute }
 
 test('a check is tried again until it has both the status and the output', async () => {
   const outputs = [output(7, 'ok'), output(0, 'starting'), output(0, 'all ok now')];
-  const result = await runCheck(check, target(async () => outputs.shift()!));
+  const result = await runCheck(
+    check,
+    target(async () => outputs.shift()!),
+  );
   expect(result).toMatchObject({ subject: 'app', name: 'answers', failure: undefined, stdout: 'all ok now' });
   expect(() => requirePassed([result])).not.toThrow();
 });
 
 test('it fails at its deadline, or at once if nothing is starting', async () => {
-  const late = await runCheck({ ...check, timeout: 0.15 }, target(async () => output(0, 'no')));
+  const late = await runCheck(
+    { ...check, timeout: 0.15 },
+    target(async () => output(0, 'no')),
+  );
   const outputs = [output(7, ''), output(0, 'ok')];
   const final = await runCheck(check, { ...target(async () => outputs.shift()!), worthRetrying: () => false });
   const message = [

@@ -48,7 +48,11 @@ test("the containerd image store gets every layer, and the image's id is the one
 });
 
 test("an exec's status is not believed while it is running", async () => {
-  const states = [{ Running: true, ExitCode: 0 }, { Running: false, ExitCode: null }, { Running: false, ExitCode: 9 }];
+  const states = [
+    { Running: true, ExitCode: 0 },
+    { Running: false, ExitCode: null },
+    { Running: false, ExitCode: 9 },
+  ];
   const env = await fakeDaemon({ '/containers/c/exec': () => ({ Id: 'e' }), '/exec/e/json': () => states.shift() });
   const container = (await connectDocker(env)).getContainer('c');
   expect((await runExec(container, { args: ['true'] })).exitCode).toBe(9);

@@ -96,7 +96,7 @@ test.each([
   expect(recipeFromText(project, 'x', `from: ${from}`).from).toEqual(base);
 });
 
-test('a config key replaces the parent\'s, an empty one clears it, and the rest is inherited', () => {
+test("a config key replaces the parent's, an empty one clears it, and the rest is inherited", () => {
   const parent = loadRecipe(project, 'full').config;
   const { config } = recipeFromText(
     project,

@@ -12,7 +12,13 @@ const tables: Record<string, [unknown, unknown][]> = {
     ['\ufeff[A]\r\n k = v=w \r\n', [['A', 'k', 'v=w']]],
     ['early=1\n[A]\n#k=1\n;k=2\nnonsense\n=3\nk=', [['A', 'k', '']]],
     ['[A]\nk=a\\\n# between\n  b\\', [['A', 'k', 'a   b']]],
-    ['[A]\nk=a\\\\\n[B]\nk=b # kept', [['A', 'k', 'a\\\\'], ['B', 'k', 'b # kept']]],
+    [
+      '[A]\nk=a\\\\\n[B]\nk=b # kept',
+      [
+        ['A', 'k', 'a\\\\'],
+        ['B', 'k', 'b # kept'],
+      ],
+    ],
   ],
   'syntax.split_words': [
     [`a "b c" 'd "e"' f"g h"i ""`, ['a', 'b c', 'd "e"', 'fg hi', '']],
@@ -23,7 +29,13 @@ const tables: Record<string, [unknown, unknown][]> = {
     ['# c\nA=1 2  \n B = "x\ny"\nnot this\nC=a\\\nb\nD=it\'s', { A: '1 2', B: 'x\ny', C: 'ab', D: "it's" }],
     ['A="$HOME \\" \\n"\nB=\nC="open', { A: '$HOME " \\n', B: '', C: 'open' }],
   ],
-  'syntax.parse_seconds': [['90', 90], ['1min 30s', 90], ['500ms', 0.5], ['soon', refused], ['', refused]],
+  'syntax.parse_seconds': [
+    ['90', 90],
+    ['1min 30s', 90],
+    ['500ms', 0.5],
+    ['soon', refused],
+    ['', refused],
+  ],
   'lambda word: syntax.expand_variables(word, {"A": "1 \'2 3\'", "B": "$A"})': [
     ['$A', ['1', '2 3']],
     ['<${A}>', ["<1 '2 3'>"]],

@@ -28,9 +28,18 @@ const tables: Record<string, [unknown, unknown][]> = {
     ['loop', { refused: 'Unit loop.service not found.' }],
     ['../lib/web', { refused: "Invalid unit name '../lib/web'." }],
   ],
-  'lambda key: unit.Unit("web").values(key)': [['User', ['x']], ['Group', []]],
+  'lambda key: unit.Unit("web").values(key)': [
+    ['User', ['x']],
+    ['Group', []],
+  ],
   'lambda name: [[c.flags, c.program, *c.arguments] for c in command.commands(unit.Unit(name), "ExecStart")]': [
-    ['web', [['-', '/b', '/b', 'c ; d'], ['@', '/e', 'f', ';']]],
+    [
+      'web',
+      [
+        ['-', '/b', '/b', 'c ; d'],
+        ['@', '/e', 'f', ';'],
+      ],
+    ],
     ['pg@a-b\\x2dc', [['', '/pg', '/pg', 'a-b\\x2dc', 'a/b-c', 'pg', '/run/x', '5%', '%z']]],
   ],
   'lambda name: conditions.unmet(unit.Unit(name), "Condition")': [

@@ -54,12 +54,18 @@ class StateWatcher:
                 self._channel.note(note)
         if low.get("__prereq__"):
             return original(state, low, *args, **kwargs)
-        name = {"id": str(low.get("__id__")), "sls": str(low.get("__sls__")), "function": f"{low['state']}.{low['fun']}"}
+        name = {
+            "id": str(low.get("__id__")),
+            "sls": str(low.get("__sls__")),
+            "function": f"{low['state']}.{low['fun']}",
+        }
         self._channel.send("state-start", **name)
         started = time.monotonic()
         result = original(state, low, *args, **kwargs)
         outcome = "failed" if result["result"] is False else "changed" if result.get("changes") else "unchanged"
-        self._channel.send("state-end", **name, outcome=outcome, milliseconds=round((time.monotonic() - started) * 1000))
+        self._channel.send(
+            "state-end", **name, outcome=outcome, milliseconds=round((time.monotonic() - started) * 1000)
+        )
         warnings = result.get("warnings") or []
         for warning in [warnings] if isinstance(warnings, str) else warnings:
             self._channel.note(f"{name['id']}: {warning}")

@@ -44,7 +44,9 @@ class CommandCache:
         cacheable = self._alone() and not any(folder in repr(inputs) for folder in OUTSIDE_THE_ROOT)
         if cacheable:
             title = f"{command.manager} {command.verb}"
-            answer = self._channel.ask("command", title=title, inputs=inputs, expires=command.refreshes or command.upgrades)
+            answer = self._channel.ask(
+                "command", title=title, inputs=inputs, expires=command.refreshes or command.upgrades
+            )
             if "output" in answer:
                 stdout, stderr = (None if text is None else base64.b64decode(text) for text in answer["output"])
                 return Attempt(command, False, (stdout, stderr))
@@ -68,7 +70,14 @@ class CommandCache:
         # Salt changes user, group and umask through a partial function.
         identity = getattr(options.get("preexec_fn"), "args", None)
         streams = [options.get(name) for name in ("stdin", "stdout", "stderr", "with_communicate")]
-        return [command.words, bool(options.get("shell")), options.get("cwd"), identity, streams, sorted(variables.items())]
+        return [
+            command.words,
+            bool(options.get("shell")),
+            options.get("cwd"),
+            identity,
+            streams,
+            sorted(variables.items()),
+        ]
 
     def _alone(self) -> bool:
         others = _live_processes() - self._own_processes

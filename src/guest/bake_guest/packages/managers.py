@@ -50,7 +50,9 @@ def recognise(args: Any, shell: bool) -> Optional[PackageCommand]:
 def _words(args: Any, shell: bool) -> list[str]:
     if isinstance(args, str):
         # Anything for the shell to do makes it a script, which could run any other command.
-        if re.search(r"[;&|`$(){}\n\\#]", args) or (shell and re.search(r"[<>]", re.sub(r"'[^']*'|\"[^\"]*\"", "", args))):
+        if re.search(r"[;&|`$(){}\n\\#]", args) or (
+            shell and re.search(r"[<>]", re.sub(r"'[^']*'|\"[^\"]*\"", "", args))
+        ):
             return []
         try:
             return shlex.split(args)
