@@ -4,6 +4,7 @@ import { readContent } from '../oci/changes.ts';
 import { fromBytePath, type Change, type Entry } from '../oci/entry.ts';
 import { readLayer } from '../oci/layer.ts';
 import type { Layer } from '../oci/model.ts';
+import { quotedSpellings } from '../progress/mask.ts';
 import type { StepDone } from '../salt/protocol.ts';
 import { keyedHash } from '../store/secret-key.ts';
 import { coveredBy } from './filter.ts';
@@ -56,13 +57,11 @@ export async function holdsSecret(input: StepInput, text: string, changes: reado
 }
 
 function secretNeedles({ secrets }: StepInput): Needle[] {
-  return Object.entries(secrets).flatMap(([path, value]) => {
-    const text = value.trim();
-    const json = JSON.stringify(text).slice(1, -1);
-    const ascii = json.replace(/[^ -~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
-    const spellings = new Set([text, json, ascii, text.replaceAll("'", "''")]);
-    return [...spellings].filter(Boolean).map((spelling) => ({ name: `secret ${path}`, bytes: Buffer.from(spelling) }));
-  });
+  return Object.entries(secrets).flatMap(([path, value]) =>
+    quotedSpellings(value.trim())
+      .filter(Boolean)
+      .map((spelling) => ({ name: `secret ${path}`, bytes: Buffer.from(spelling) })),
+  );
 }
 
 async function requireClean(input: StepInput, needles: readonly Needle[], entry: Entry, body: Body): Promise<void> {

@@ -27,6 +27,7 @@ export interface Session {
   engine(): Promise<Engine>;
 }
 
+/** In milliseconds. */
 const WORTH_TRIMMING = 10_000;
 
 export async function withSession<T>(options: BuildOptions, job: (session: Session) => Promise<T>): Promise<T> {

@@ -1,5 +1,5 @@
 import { createHash, randomUUID } from 'node:crypto';
-import { createReadStream, existsSync, mkdirSync, renameSync, rmSync, statSync } from 'node:fs';
+import { createReadStream, existsSync, mkdirSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { open, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { MachineError, hasCode } from '../errors.ts';
@@ -47,7 +47,8 @@ export class Blobs {
           throw new MachineError(`blob ${expected.digest} is larger than its stated ${expected.size} bytes`);
         }
         hash.update(chunk);
-        await file.writeFile(chunk);
+        // Into the page cache, which is quicker than a trip through the thread pool.
+        writeFileSync(file.fd, chunk);
       }
       const digest = finishDigest(hash);
       if (expected && digest !== expected.digest) {

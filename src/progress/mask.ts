@@ -16,7 +16,7 @@ export class Mask {
 
   /** Masks the fields that can hold a user's text. */
   event<T extends Partial<Event>>(event: T): T {
-    const masked = Object.entries(event).map(([name, value]) =>
+    const masked = Object.entries<unknown>(event).map(([name, value]) =>
       ['id', 'text', 'reason', 'command'].includes(name) && typeof value === 'string'
         ? [name, this.text(value)]
         : [name, value],
@@ -25,13 +25,18 @@ export class Mask {
   }
 }
 
-/** The ways in which a value is quoted on its way through JSON, Python, SQL, a shell or a URL. */
-function spellingsOf(value: string): string[] {
+/** A value as it is, and as JSON, Python, SQL or a shell would quote it. */
+export function quotedSpellings(value: string): string[] {
   const json = JSON.stringify(value).slice(1, -1);
   const ascii = json.replace(/[^ -~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
   const quoted = ["''", "\\'", `'"'"'`, "'\\''"].map((quote) => value.replaceAll("'", quote));
+  return [...new Set([value, json, ascii, ...quoted])];
+}
+
+/** Output may also hold one line of it, or hold it encoded. */
+function spellingsOf(value: string): string[] {
   const bytes = Buffer.from(value);
   const lines = value.split(/\r?\n/).map((line) => line.trim());
   const encoded = [bytes.toString('base64').replace(/=+$/, ''), encodeURIComponent(bytes.toString())];
-  return [value, json, ascii, ...quoted, ...[...lines, ...encoded].filter((part) => part.length >= 8)];
+  return [...quotedSpellings(value), ...[...lines, ...encoded].filter((part) => part.length >= 8)];
 }

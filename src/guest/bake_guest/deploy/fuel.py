@@ -73,7 +73,7 @@ class Renderer:
         if not name.endswith(".j2"):
             return self.files[name]["text"]
         with reading(self.files[name]["label"]):
-            return self.jinja.get_template(name).render(conf=self.conf)
+            return str(self.jinja.get_template(name).render(conf=self.conf))
 
     def data(self, name: str) -> dict[str, Any]:
         return mapping(self.files[name]["label"], self.text(name))
