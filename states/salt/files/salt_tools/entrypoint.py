@@ -8,6 +8,8 @@ import shutil
 import signal
 import sys
 
+import salt.utils.network
+
 from salt_tools import certificates, files, health, keys, options, supervisor
 
 # The image gives them to the salt user, who must not be able to plant files for daemons that run as root.
@@ -76,12 +78,20 @@ def _master(arguments: list[str]) -> list[list[str]]:
     return commands
 
 
+def _count_unresolved_as_down() -> None:
+    """A stopped container's name no longer resolves, and Salt's check of its master then gives no verdict."""
+    resolve = salt.utils.network.host_to_ips
+    salt.utils.network.host_to_ips = lambda host: resolve(host) or [host]
+
+
 def _minion(arguments: list[str]) -> list[list[str]]:
     minion = options.minion()
     has_master = minion.get("master_type") != "disable"
     # Salt would trust whichever host answers to the name `salt`.
     if has_master and not minion.get("master"):
         sys.exit(NO_MASTER)
+    if minion.get("master_type") == "failover":
+        _count_unresolved_as_down()
     _take_folders(minion)
     _prepare(minion)
     minion.save()
