@@ -37,7 +37,8 @@ test('the images are small, share their Salt, and hold no key, compiler or lefto
 
   const paths = await layerPaths(layout);
   expect(paths.filter((path) => /salt\/__pycache__\/master\..*pyc$/.test(path))).toHaveLength(1);
-  const unwanted = /etc\/salt\/(pki\/.|minion_id)|bin\/(cc|gcc)$|opt\/salt\/build|\.cache\/|direct_url\.json|\.deb$|\.bake/;
+  const unwanted =
+    /etc\/salt\/(pki\/.|minion_id)|bin\/(cc|gcc)$|opt\/salt\/build|\.cache\/|direct_url\.json|\.deb$|\.bake/;
   expect(paths.filter((path) => unwanted.test(path))).toEqual([]);
 });
 

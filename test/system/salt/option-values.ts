@@ -1,5 +1,16 @@
 // Options that real pillars set, with values that a careless template would damage.
-const AWKWARD = ['yes', '0644', '%(name)s', `it's "quoted"`, 'two\nlines\n', '{{ 1 + 1 }}', 'é 🧂', '~', '1e3', '12:30'];
+const AWKWARD = [
+  'yes',
+  '0644',
+  '%(name)s',
+  `it's "quoted"`,
+  'two\nlines\n',
+  '{{ 1 + 1 }}',
+  'é 🧂',
+  '~',
+  '1e3',
+  '12:30',
+];
 
 const each = (names: string, value: (index: number, name: string) => unknown) =>
   Object.fromEntries(names.split(/\s+/).map((name, index) => [name, value(index, name)]));
@@ -32,15 +43,18 @@ const both = {
   include: ['/etc/salt/more/*.conf'],
   engines: [{ logstash: { host: 'logs', port: 5959 } }],
   elasticsearch: { hosts: ['es:9200'] },
-  any_other_option: { texts: AWKWARD, number: 0.5, nothing: null, 'on': false },
+  any_other_option: { texts: AWKWARD, number: 0.5, nothing: null, on: false },
 };
 
 export const masterOptions = {
   ...both,
   ...numbers(`publish_port ret_port max_open_files worker_threads loop_interval max_event_size autosign_timeout
     token_expire file_recv_max_size file_buffer_size timeout`),
-  ...flags(`strip_colors enable_gpu_grains ping_on_rotate preserve_minion_cache con_cache open_mode auto_accept
-    file_recv`, true),
+  ...flags(
+    `strip_colors enable_gpu_grains ping_on_rotate preserve_minion_cache con_cache open_mode auto_accept
+    file_recv`,
+    true,
+  ),
   ...flags('show_timeout job_cache minion_data_cache sign_pub_messages', false),
   ...paths('autosign_file autoreject_file key_logfile'),
   interface: '::',

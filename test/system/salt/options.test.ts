@@ -49,7 +49,8 @@ describe.each(VERSIONS)('with Salt %s', (version) => {
     expect(master.loaded).toMatchObject(merged(1));
     expect(minion.written).toEqual({ grains: { own: 2 }, master: ['a', 'b'], file_client: 'local' });
     expect(home).toBe('/home/salt');
-    for (const [old] of oldNames) expect(log.split(`no longer reads salt:master:${Object.keys(old)[0]}:`)).toHaveLength(2);
+    for (const [old] of oldNames)
+      expect(log.split(`no longer reads salt:master:${Object.keys(old)[0]}:`)).toHaveLength(2);
     expect(log).toContain('salt:master:worker_thread is not a known option. Did you mean worker_threads?');
   });
 });

@@ -48,7 +48,11 @@ beforeAll(async () => {
   await addPackage('salt-formula-packaged', '1', { 'usr/share/salt-formulas/env/packaged/init.sls': 'packaged' });
   const { stdout } = await execa('dpkg-scanpackages', ['--multiversion', '.'], { cwd: served });
   writeFileSync(join(served, 'Packages'), `${stdout}\n`);
-  await execa('cp', ['-r', join(await repositoryWith({ 'cloned/init.sls': 'cloned' }), '.git'), `${served}/cloned.git`]);
+  await execa('cp', [
+    '-r',
+    join(await repositoryWith({ 'cloned/init.sls': 'cloned' }), '.git'),
+    `${served}/cloned.git`,
+  ]);
   await once(server.listen(0, '127.0.0.1'), 'listening');
   url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
 });
