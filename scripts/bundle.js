@@ -15,6 +15,16 @@ const shared = {
   logLevel: 'warning',
 };
 
+// Every command takes a lock, and this package's own search for its addon is the slowest of all the imports.
+const lockAddon = {
+  name: 'lock-addon',
+  setup(bundler) {
+    const contents = `module.exports = requireInstalled(
+      ['fs-native-extensions/prebuilds', process.platform + '-' + process.arch, 'fs-native-extensions.node'].join('/'))`;
+    bundler.onLoad({ filter: /fs-native-extensions.binding\.js$/ }, () => ({ contents }));
+  },
+};
+
 await build({
   ...shared,
   entryPoints: ['src/cli/main.ts'],
@@ -22,9 +32,10 @@ await build({
   minifyWhitespace: true,
   minifySyntax: true,
   // Native addons, and large libraries that most commands never load.
-  external: ['dockerode', 'undici', 'junit-report-builder', '@napi-rs/xattr', 'fs-native-extensions'],
+  external: ['dockerode', 'undici', 'junit-report-builder', '@napi-rs/xattr'],
+  plugins: [lockAddon],
   supported: { 'dynamic-import': false },
-  banner: { js: '(function (require, bundleUrl) {"use strict";' },
+  banner: { js: '(function (require, bundleUrl) {"use strict";const requireInstalled = require;' },
   footer: { js: '})' },
 });
 await build({
