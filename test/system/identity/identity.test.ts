@@ -27,6 +27,10 @@ generate:
         for file in ${LEFT_OUT.join(' ')}; do openssl rand -hex 16 >$file; done
 `,
   'states/use.sls': `
+${SSH_KEY}:
+  file.managed:
+    - mode: '0600'
+    - replace: false
 use:
   cmd.run:
     - name: ssh-keygen -yf ${SSH_KEY} && openssl pkey -noout -in ${SNAKEOIL} && stat -c '%U:%G %a' ${SNAKEOIL} >/seen

@@ -17,11 +17,13 @@ LATEST = ("latest", "uptodate")
 REMOTE_SCHEMES = ("http://", "https://", "ftp://", "s3://")
 # These name a path without putting a file there.
 NOT_MANAGING = ("absent", "missing", "exists", "run", "script", "wait", "call", "mod_watch")
+CONTENT_ARGUMENTS = ("source", "sources", "contents", "contents_pillar", "contents_grains")
 
 
 class StateWatcher:
     def __init__(self, channel: Channel, job: Job, trust: Trust) -> None:
         self.managed: set[str] = set()
+        self._written: set[str] = set()
         self.asks_for_latest = False
         self._channel = channel
         self._job = job
@@ -32,7 +34,8 @@ class StateWatcher:
         around(salt.state.BaseHighState, "render_state")(self._render)
 
     def keeps(self, path: str) -> bool:
-        return path in self.managed or any(f"{path}/".startswith(f"{kept.rstrip('/')}/") for kept in self._job["keep"])
+        """Whether a key there is the user's own: not when a state sets only its owner or mode."""
+        return path in self._written or any(f"{path}/".startswith(f"{kept.rstrip('/')}/") for kept in self._job["keep"])
 
     def _call_high(self, original: Function, state: Any, high: Any, *args: Any, **kwargs: Any) -> Any:
         # Only from the step's own run, not from one that a state starts.
@@ -71,14 +74,28 @@ class StateWatcher:
             self._channel.note(f"{name['id']}: {warning}")
         self.asks_for_latest |= _asks_for_latest(low)
         if low["fun"] not in NOT_MANAGING:
-            self._note_managed([low["name"], *(result.get("changes", {}) if low["fun"] == "recurse" else ())])
+            named = _real_paths([low["name"], *(result.get("changes", {}) if low["fun"] == "recurse" else ())])
+            self.managed |= named
+            if _gives_content(low):
+                self._written |= named
         return result
 
-    def _note_managed(self, names: list[Any]) -> None:
-        for name in names:
-            if isinstance(name, str) and name.startswith("/"):
-                folder, file = os.path.split(name.rstrip("/"))
-                self.managed.update((os.path.join(os.path.realpath(folder), file), os.path.realpath(name)))
+
+def _real_paths(names: list[Any]) -> set[str]:
+    """Each absolute path with the links above it followed, and then with its own followed too."""
+    found: set[str] = set()
+    for name in names:
+        if isinstance(name, str) and name.startswith("/"):
+            folder, file = os.path.split(name.rstrip("/"))
+            found.update((os.path.join(os.path.realpath(folder), file), os.path.realpath(name)))
+    return found
+
+
+def _gives_content(low: dict[str, Any]) -> bool:
+    if low["state"] in ("acl", "selinux") or (low["state"], low["fun"]) == ("file", "touch"):
+        return False
+    is_managed_file = (low["state"], low["fun"]) == ("file", "managed")
+    return not is_managed_file or any(low.get(argument) is not None for argument in CONTENT_ARGUMENTS)
 
 
 def _asks_for_latest(low: dict[str, Any]) -> bool:
