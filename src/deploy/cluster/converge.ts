@@ -9,7 +9,7 @@ import { copyInto, type FileSet } from '../files.ts';
 import type { Plan, PlannedNode } from '../plan.ts';
 import type { DeploymentRecord } from '../record.ts';
 import type { NodeImage } from './images.ts';
-import { labelsFor, ownedContainers, ownedNetworks, removeNode, removeNetwork } from './owned.ts';
+import { endpointTurn, labelsFor, ownedContainers, ownedNetworks, removeNode, removeNetwork } from './owned.ts';
 import type { NodeContainer } from './owned.ts';
 import { ACCEPTED_KEYS, REPLACED } from './paths.ts';
 import { identityFiles } from './salt-config.ts';
@@ -121,7 +121,7 @@ function create({ docker, plan, record, served, signal }: Cluster, wanted: Wante
       new Map([...files, ...hostsFile(plan), ...(node === plan.nodes[0] ? served : [])]),
       signal,
     );
-    await container.start();
+    await endpointTurn(() => container.start());
   });
 }
 
@@ -129,7 +129,7 @@ function revive(cluster: Cluster, { handle, name, state }: NodeContainer): Promi
   const container = cluster.docker.getContainer(handle);
   return asking(`start ${name}`, async () => {
     if (state === 'paused') await container.unpause();
-    else if (state !== 'running') await container.start();
+    else if (state !== 'running') await endpointTurn(() => container.start());
     await copyInto(container, hostsFile(cluster.plan), cluster.signal);
     await mustRun(container, ['/bin/sh', '-c', WRITE_HOSTS]);
     if (name === cluster.plan.nodes[0].id) await refreshMaster(cluster, container);

@@ -1,8 +1,15 @@
 import type Dockerode from 'dockerode';
+import pLimit, { type LimitFunction } from 'p-limit';
 import { asking, unlessMissing } from '../../engine/docker/daemon.ts';
 import { removeContainer } from '../../engine/docker/owner.ts';
 import { UsageError } from '../../errors.ts';
 import { suggest } from '../../recipe/suggest.ts';
+
+/**
+ * Containers join and leave networks one at a time. Side by side, Docker can miscount a network's endpoints, and
+ * then refuses to remove it until the daemon restarts.
+ */
+export const endpointTurn: LimitFunction = pLimit(1);
 
 /** bake finds its containers and networks by these alone, never by name. */
 export const Label = {
