@@ -82,7 +82,7 @@ export function findNode(containers: readonly NodeContainer[], node: string): No
 
 /** With its anonymous volumes. */
 export async function removeNode(docker: Dockerode, { handle, name }: Part): Promise<void> {
-  await asking(`remove ${name}`, () => removeContainer(docker.getContainer(handle)));
+  await asking(`remove ${name}`, () => endpointTurn(() => removeContainer(docker.getContainer(handle))));
 }
 
 export async function removeNetwork(docker: Dockerode, { handle, name }: Part): Promise<void> {
