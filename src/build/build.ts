@@ -1,7 +1,7 @@
 import { DamagedError } from '../oci/blobs.ts';
 import { keyOf } from '../oci/digest.ts';
 import { writeImage } from '../oci/manifest.ts';
-import { hostPlatform, type Image, type Layer, type Platform } from '../oci/model.ts';
+import { DEFAULT_PATH, hostPlatform, type Image, type Layer, type Platform } from '../oci/model.ts';
 import { withStandardLabels } from '../publish/labels.ts';
 import { loadRecipe } from '../recipe/load.ts';
 import type { Base, Recipe } from '../recipe/recipe.ts';
@@ -82,7 +82,7 @@ async function outsideBase(
 }
 
 export function bootstrappedImage(session: Session, suite: string, platform: Platform, made: MadeLayer): Image {
-  const Env = ['PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin'];
+  const Env = [`PATH=${DEFAULT_PATH}`];
   const empty = { platform, config: { Env }, layers: [], history: [] };
   return withLayers(session, empty, `bootstrap debian ${suite}`, { layers: [made.layer], madeAt: made.madeAt });
 }

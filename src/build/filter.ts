@@ -1,3 +1,4 @@
+import { within } from '../oci/changes.ts';
 import { toBytePath, type Change } from '../oci/entry.ts';
 import { parentOf } from '../oci/tar/path.ts';
 import type { StepDone } from '../salt/protocol.ts';
@@ -20,7 +21,7 @@ const LOGS = /^var\/log\//;
 /** Whether a path is one of `paths`, or below one. */
 export function coveredBy(paths: readonly string[]): (path: string) => boolean {
   const covered = new Set(paths.map(relativePath));
-  return (path) => covered.size > 0 && [path, ...ancestorsOf(path)].some((at) => covered.has(at));
+  return (path) => covered.size > 0 && within(covered, path);
 }
 
 export function ancestorsOf(path: string): string[] {

@@ -78,7 +78,7 @@ export function whiteout(path: string): Change {
 }
 
 /** Whether the path, or a folder above it, is in the set. */
-function within(paths: ReadonlySet<string>, path: string): boolean {
+export function within(paths: ReadonlySet<string>, path: string): boolean {
   for (let at = path; at; at = parentOf(at)) if (paths.has(at)) return true;
   return false;
 }

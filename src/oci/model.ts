@@ -9,6 +9,9 @@ export const MediaType = {
   zstdLayer: 'application/vnd.oci.image.layer.v1.tar+zstd',
 } as const;
 
+/** For an image whose config sets no PATH, as in Docker. */
+export const DEFAULT_PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin';
+
 export interface Platform {
   readonly os: string;
   readonly architecture: string;

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import type { Command, Engine, Mount, NetworkMode, PublishedPort, Sandbox } from '../engine/engine.ts';
 import { UsageError } from '../errors.ts';
-import type { Image } from '../oci/model.ts';
+import { DEFAULT_PATH, type Image } from '../oci/model.ts';
 
 export interface StartOptions {
   /** In place of the image's `cmd`. */
@@ -19,8 +19,6 @@ export interface StartOptions {
   /** Gives the container this process's terminal. */
   readonly terminal?: boolean | undefined;
 }
-
-const DEFAULT_PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin';
 
 /** A command with the image's user, folder and environment, as `docker exec` would run it. */
 export function imageCommand({ config }: Image, args: readonly string[], options: StartOptions = {}): Command {

@@ -2,7 +2,7 @@ import { createInterface } from 'node:readline';
 import type { Session } from '../build/session.ts';
 import type { Mount, Sandbox } from '../engine/engine.ts';
 import { FailedError } from '../errors.ts';
-import type { Image } from '../oci/model.ts';
+import { DEFAULT_PATH, type Image } from '../oci/model.ts';
 import type { StateResult } from '../progress/events.ts';
 import { describeFailure, lastLines } from './failure.ts';
 import { lentByHost } from './lent.ts';
@@ -23,7 +23,6 @@ export interface SaltRequest {
 /** The messages that call for a decision. The others only report. */
 export type Question = Extract<GuestMessage, { type: 'pillar' | 'command' | 'command-done' | 'done' }>;
 
-const DEFAULT_PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin';
 const KEPT_STDERR = 16_384;
 const LONGEST_TIMER = 2 ** 31 - 1;
 

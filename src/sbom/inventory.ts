@@ -1,10 +1,9 @@
-import { readContent } from '../oci/changes.ts';
+import { readContent, within } from '../oci/changes.ts';
 import { hexOf } from '../oci/digest.ts';
 import { readLimited } from '../oci/documents.ts';
 import { fromBytePath, type Change } from '../oci/entry.ts';
 import type { Image, Layer } from '../oci/model.ts';
 import type { TarItem } from '../oci/tar/format.ts';
-import { parentOf } from '../oci/tar/path.ts';
 import type { Records } from '../store/records.ts';
 import type { Store } from '../store/store.ts';
 import { readerFor, type Distribution, type Finding, type Package } from './packages.ts';
@@ -57,16 +56,12 @@ async function inventoryOf(store: Store, layer: Layer): Promise<LayerInventory> 
   return known ?? takeInventory(store, layer, (await import('../oci/layer.ts')).readLayer(store.blobs, layer));
 }
 
-function isHidden(path: string, hidden: ReadonlySet<string>): boolean {
-  return hidden.has(path) || (path !== '' && isHidden(parentOf(path), hidden));
-}
-
 /** The Debian, Alpine and Python packages that a container of the image sees. */
 export async function imageInventory(store: Store, image: Pick<Image, 'layers'>): Promise<Inventory> {
   const visible = new Map<string, Finding>();
   for (const layer of await Promise.all(image.layers.map((layer) => inventoryOf(store, layer)))) {
     const hidden = new Set(layer.hidden);
-    for (const path of visible.keys()) if (isHidden(path, hidden)) visible.delete(path);
+    for (const path of visible.keys()) if (hidden.has('') || within(hidden, path)) visible.delete(path);
     for (const [path, finding] of layer.found) visible.set(path, finding);
   }
   const order = ({ type, name, path, architecture }: Package): string => [type, name, path, architecture].join(' ');
