@@ -3,20 +3,17 @@ import { pipeline } from 'node:stream/promises';
 import { byPath } from '../../oci/changes.ts';
 import { toBytePath, type Change } from '../../oci/entry.ts';
 import { readTar } from '../../oci/tar/read.ts';
+import { decodeXattrs, encodeXattrs } from '../../oci/xattr-text.ts';
 
 /** An entry as JSON. The agent reads and writes this form, and snapshots are stored in it. */
 export type PlainChange = Omit<Change, 'xattrs'> & { readonly xattrs?: Readonly<Record<string, string>> };
 
-function mapValues<A, B>(record: Readonly<Record<string, A>>, convert: (value: A) => B): Record<string, B> {
-  return Object.fromEntries(Object.entries(record).map(([name, value]) => [name, convert(value)]));
-}
-
 export function toPlain({ xattrs, ...change }: Change): PlainChange {
-  return xattrs ? { ...change, xattrs: mapValues(xattrs, (value) => value.toString('hex')) } : change;
+  return xattrs ? { ...change, xattrs: encodeXattrs(xattrs, 'hex') } : change;
 }
 
 export function fromPlain({ xattrs, ...change }: PlainChange): Change {
-  return xattrs ? { ...change, xattrs: mapValues(xattrs, (value) => Buffer.from(value, 'hex')) } : change;
+  return xattrs ? { ...change, xattrs: decodeXattrs(xattrs, 'hex') } : change;
 }
 
 /** Writes a tar stream to a file, and gives its entries as changes whose content is in that file. */

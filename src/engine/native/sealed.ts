@@ -3,6 +3,7 @@ import { readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { digestOf } from '../../oci/digest.ts';
 import { toBytePath, type Change } from '../../oci/entry.ts';
+import { decodeXattrs, encodeXattrs } from '../../oci/xattr-text.ts';
 import type { Storage } from './layers.ts';
 import { scan } from './scan.ts';
 import type { Snapshot } from './snapshots.ts';
@@ -23,7 +24,7 @@ export async function seal({ store, snapshots, xattrs }: Storage, upper: string)
     changes.map(({ xattrs: own, ...change }) => ({
       ...change,
       content: undefined,
-      base64Xattrs: own && mapValues(own, (value) => value.toString('base64')),
+      base64Xattrs: own && encodeXattrs(own, 'base64'),
     })),
   );
   const staged = store.temporaryFolder();
@@ -52,11 +53,7 @@ function sealed(snapshot: Snapshot, listing: string): Sealed {
     snapshot: snapshot.id,
     ...(change.type === 'file' && { content: { file: `${root}/${change.path}`, offset: 0 } }),
     ...(change.inode !== undefined && { inode: `${snapshot.id}:${change.inode}` }),
-    ...(base64Xattrs && { xattrs: mapValues(base64Xattrs, (value) => Buffer.from(value, 'base64')) }),
+    ...(base64Xattrs && { xattrs: decodeXattrs(base64Xattrs, 'base64') }),
   });
   return { snapshot, changes: () => (JSON.parse(listing) as Listed[]).map(toChange) };
-}
-
-function mapValues<A, B>(record: Readonly<Record<string, A>>, convert: (value: A) => B): Record<string, B> {
-  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, convert(value)]));
 }
