@@ -1,0 +1,2 @@
+from: oci:../base:latest
+config: {cmd: [/hello], env: {A: b}}

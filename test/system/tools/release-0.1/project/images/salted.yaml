@@ -1,0 +1,3 @@
+from: plain
+pillar: {greeting: hello}
+steps: [{sls_build: [greeting]}]

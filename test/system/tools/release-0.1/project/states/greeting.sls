@@ -1,0 +1,3 @@
+/etc/greeting:
+  file.managed:
+    - contents_pillar: greeting
