@@ -39,7 +39,8 @@
   cmd.script:
     - source: salt://virtual_init/files/make-keyring
     - args: {{ key_file }} {{ keyring }}
-    - unless: test {{ keyring }} -nt {{ key_file }}
+    # A layer keeps whole seconds, so the two may be equally old.
+    - unless: test -e {{ keyring }} && ! test {{ key_file }} -nt {{ keyring }}
     - require:
         - file: {{ key_file }}
 {%- endif %}

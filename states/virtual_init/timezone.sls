@@ -1,7 +1,7 @@
 {%- from 'virtual_init/map.jinja' import system, offline %}
 
 {%- if system.timezone %}
-{%- set zone = ('/usr/share/zoneinfo/' ~ system.timezone) | yaml_encode %}
+{%- set path = '/usr/share/zoneinfo/' ~ system.timezone %}
 
 {%- if not offline and not salt['file.directory_exists']('/usr/share/zoneinfo') %}
 virtual_init-tzdata:
@@ -11,13 +11,14 @@ virtual_init-tzdata:
 
 virtual_init-timezone-is-known:
   file.exists:
-    - name: {{ zone }}
+    {#- A region, such as Europe, is a folder there. #}
+    - name: {{ (path ~ '/CITY' if salt['file.directory_exists'](path) else path) | yaml_encode }}
 
 # Written as files, since timezone.system asks systemd where that is installed, and reads the hardware clock.
 virtual_init-localtime:
   file.symlink:
     - name: /etc/localtime
-    - target: {{ zone }}
+    - target: {{ path | yaml_encode }}
     - force: true
     - require:
         - file: virtual_init-timezone-is-known

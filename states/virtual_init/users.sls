@@ -47,12 +47,13 @@
     - name: {{ name | yaml_encode }}
 {%- endif %}
 
+{%- set sudo = enabled and user.get('sudo') | to_bool %}
 {%- if 'sudo' in user or not enabled %}
 {{ (id ~ '-sudo') | yaml_encode }}:
-  file.{{ 'managed' if enabled and user.sudo else 'absent' }}:
+  file.{{ 'managed' if sudo else 'absent' }}:
     {#- sudo ignores a file whose name has a dot. #}
     - name: /etc/sudoers.d/90-salt-user-{{ name | regex_replace('[^A-Za-z0-9_-]', '-') }}
-  {%- if enabled and user.sudo %}
+  {%- if sudo %}
     - contents: {{ ('"' ~ name | replace('"', '\\"') ~ '" ALL=(ALL) NOPASSWD:ALL') | yaml_encode }}
     - mode: '0440'
     - makedirs: true

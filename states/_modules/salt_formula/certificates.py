@@ -11,10 +11,19 @@ from .pillar import Options, Pillar, file_name
 SUBJECT = {"common_name": "CN", "country": "C", "state": "ST", "locality": "L", "organization": "O"}
 
 
+def _given_authorities(pillar: Pillar) -> dict[str, Options]:
+    """A name with nothing under it is an authority with the defaults."""
+    given: Options = {name: {} if value is None else value for name, value in pillar.section("salt:minion:ca").items()}
+    for name, authority in given.items():
+        if not isinstance(authority, dict):
+            raise SaltInvocationError(f"Pillar salt:minion:ca:{name} must be a mapping of settings.")
+    return given
+
+
 def authorities(pillar: Pillar, defaults: dict[str, Any]) -> dict[str, Options]:
     """Each certificate authority's files, subject and lifetime, as salt-certificates reads them."""
     found = {}
-    for name, authority in pillar.section("salt:minion:ca").items():
+    for name, authority in _given_authorities(pillar).items():
         folder = f"{defaults['ca']['folder']}/{file_name(name, 'salt:minion:ca')}"
         found[name] = {
             "key_file": authority.get("key_file", f"{folder}/ca.key"),
@@ -32,7 +41,7 @@ def add_authorities(pillar: Pillar, options: Options, defaults: dict[str, Any]) 
     types = defaults["ca"]["policy_types"]
     for name, files in authorities(pillar, defaults).items():
         options.setdefault("certificate_authorities", {})[name] = files
-        authority = pillar.section("salt:minion:ca")[name]
+        authority = _given_authorities(pillar)[name]
         days = authority.get("days_valid", {}).get("certificate", defaults["ca"]["days_valid"]["certificate"])
         for policy_name, policy in authority.get("signing_policy", {}).items():
             kind = policy.pop("type", "v3_edge_cert_server")

@@ -62,6 +62,7 @@ test.each([
   [{ master: { source: { engine: 'pip' } }, minion: { source: { engine: 'pkg' } } }, 'share one Salt'],
   [{ master: { accept_policy: 'everyone' } }, 'one of preseed, auto_accept, open_mode'],
   [{ master: { minions: ['../master'] } }, 'it cannot hold /'],
+  [{ minion: { ca: { plain: null, site: 'Site CA' } } }, 'salt:minion:ca:site must be a mapping'],
 ])('pillar %j is refused', async (salt, message) => {
   const { exitCode, stderr } = await bake(projectWith('3008', { salt }), ['build', 'site']);
   expect(stderr).toContain(message);

@@ -101,6 +101,15 @@ export const sessions: { name: string; files: Record<string, string>; script: st
     prints: ['changed'],
   },
   {
+    name: "a tmpfiles line's argument may hold spaces, and a daemon's output any bytes",
+    files: {
+      'etc/tmpfiles.d/motto.conf': 'f /run/motto - - - - two words in %t',
+      ...units({ 'latin.service': `[Service]\nType=oneshot\nExecStart=printf 'caf\\xe9'` }),
+    },
+    script: `systemctl start latin; cat /run/motto; echo; systemctl status latin | tail -n 1 | iconv -f UTF-8 -t UTF-8`,
+    prints: ['two words in /run', 'caf\uFFFD'],
+  },
+  {
     name: 'an init script is a service, and a dead daemon of one is not called active',
     files: {
       'etc/init.d/old': `#!/bin/sh

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, readlinkSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
-import { bake, folderWith } from '../../support/bake.ts';
+import { bake, bakeOk, folderWith } from '../../support/bake.ts';
 import { buildLayout, unpack } from '../../support/image.ts';
 
 const KEY = Buffer.from(Array.from({ length: 100 }, (_, index) => (index * 37) % 256));
@@ -29,6 +29,7 @@ const project = folderWith({
       user: {
         nova: { enabled: true, name: 'nova', uid: 303, gid: 303, home: '/var/lib/nova', shell: '/bin/false' },
         ops: { full_name: `O'Neil "é"`, email: 'ops@example.org', sudo: true, gid: 4000, groups: ['nova'] },
+        guest: { sudo: 'no' },
         games: { enabled: false },
       },
       locale: { 'cs_CZ.UTF-8': { enabled: true, default: true } },
@@ -66,7 +67,7 @@ const project = folderWith({
       }),
     ],
   }),
-  'images/nowhere.yaml': JSON.stringify({ from: 'base', steps: [step(system({ timezone: 'Europe/Atlantis' }))] }),
+  'images/bare.yaml': 'from: base\nsteps: [virtual_init]',
 });
 
 let root: string;
@@ -87,6 +88,7 @@ test('makes users and groups with their homes, and removes the disabled', () => 
   expect(read('etc/group')).toMatch(/^nova:x:303:.*ops/m);
   expect(statSync(join(root, 'var/lib/nova')).uid).toBe(303);
   expect(read('etc/sudoers.d/90-salt-user-ops')).toBe('"ops" ALL=(ALL) NOPASSWD:ALL\n');
+  expect(existsSync(join(root, 'etc/sudoers.d/90-salt-user-guest'))).toBe(false);
 });
 
 test('sets the locale and the time zone', () => {
@@ -111,8 +113,17 @@ test('offline, does only what needs no network', () => {
   expect(existsSync(join(root, 'etc/apt/sources.list.d/unreachable.list'))).toBe(false);
 });
 
-test('an unknown time zone fails', async () => {
-  const { exitCode, stderr } = await bake(project, ['build', 'nowhere']);
+test('a second apply leaves a keyring alone', async () => {
+  const pillar = JSON.stringify(system({ repo: { lab: { key: armoured } } }));
+  const { stdout } = await bakeOk(project, ['test', 'bare', '--reapply', '--pillar', pillar]);
+  expect(stdout).toBe('passed  bare: a second apply changes nothing');
+});
+
+test.each([
+  ['Europe/Atlantis', 'Europe/Atlantis'],
+  ['Europe', 'Europe/CITY'],
+])('the time zone %s fails', async (timezone, missing) => {
+  const { exitCode, stderr } = await bake(project, ['build', 'bare', '--pillar', JSON.stringify(system({ timezone }))]);
   expect(exitCode).toBe(1);
-  expect(stderr).toContain('/usr/share/zoneinfo/Europe/Atlantis does not exist');
+  expect(stderr).toContain(`/usr/share/zoneinfo/${missing} does not exist`);
 });

@@ -41,12 +41,15 @@ def make_tmpfiles() -> None:
             for line in paths.read(file).splitlines():
                 # As at boot, one line that cannot be carried out does not hold up the rest.
                 with contextlib.suppress(ServiceError, OSError, ValueError):
-                    _make_entry(*[*syntax.split_words(line), *"------"][:7])
+                    _make_entry(line)
 
 
-def _make_entry(kind: str, path: str, mode: str = "-", user: str = "-", group: str = "-", *rest: str) -> None:
+def _make_entry(line: str) -> None:
+    words = syntax.split_words(line)
+    kind, path, mode, user, group = [*words, *"-----"][:5]
     path, kind = syntax.expand_specifiers(path, SYSTEM_SPECIFIERS), kind[:1]
-    argument = "" if rest[1:] in ((), ("-",)) else rest[1]
+    # After the age comes the argument, which is the rest of the line.
+    argument = "" if words[6:] == ["-"] else syntax.expand_specifiers(" ".join(words[6:]), SYSTEM_SPECIFIERS)
     is_folder = kind in ("d", "D", "v", "q", "Q")
     is_volatile = kind in ("f", "F", "L", "p") and path.startswith(("/run/", "/var/run/"))
     if not (is_folder or is_volatile) or not path.startswith("/") or "%" in path or os.path.lexists(path):

@@ -62,4 +62,6 @@ def known() -> list[Status]:
 
 
 def last_output(name: str, lines: int) -> list[str]:
-    return paths.read(paths.log_file(name)).splitlines()[-lines:] if lines > 0 else []
+    """As valid text, whatever bytes the daemon wrote: printing the others fails in most locales."""
+    text = paths.read(paths.log_file(name)).encode(errors="surrogateescape").decode(errors="replace")
+    return text.splitlines()[-lines:] if lines > 0 else []
