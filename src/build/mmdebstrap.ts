@@ -1,5 +1,6 @@
 import type { Readable } from 'node:stream';
 import { execa } from 'execa';
+import { canRun, checkPlatform } from '../engine/native/host.ts';
 import { findProgram, lookUpProgram } from '../engine/programs.ts';
 import { MachineError } from '../errors.ts';
 import { writeLayer } from '../oci/layer.ts';
@@ -24,6 +25,8 @@ const LEFT_OUT = /^(etc\/(resolv\.conf|hostname)$|dev\/|$)/;
 function mmdebstrapArguments({ suite, mirror }: Bootstrap, platform: Platform): string[] {
   return [
     '--mode=root',
+    // Its own check needs arch-test and a copy of the emulator, and bake has checked already.
+    '--skip=check/qemu',
     '--variant=essential',
     // Without it, Debian 12 installs all of Perl to merge /usr: a quarter of the base.
     '--hook-dir=/usr/share/mmdebstrap/hooks/maybe-merged-usr',
@@ -45,7 +48,8 @@ export interface MmdebstrapRun {
   finish(): Promise<{ readonly failed: boolean; readonly stderr: string }>;
 }
 
-function runOnHost({ store, signal }: Session, args: readonly string[]): MmdebstrapRun {
+function runOnHost({ store, signal }: Session, args: readonly string[], platform: Platform): MmdebstrapRun {
+  checkPlatform(platform);
   // In namespaces of its own, mmdebstrap's mounts and processes end with it, however bake ends.
   const contained = ['--pdeathsig', 'KILL', findProgram('unshare'), '--mount', '--pid', '--mount-proc', '--kill-child'];
   const mmdebstrap = execa(findProgram('setpriv'), [...contained, findProgram('mmdebstrap'), ...args], {
@@ -60,20 +64,20 @@ function runOnHost({ store, signal }: Session, args: readonly string[]): Mmdebst
 }
 
 /** With the native engine, a missing program is reported instead: installing it is better than fetching a seed. */
-async function needsSeed(session: Session): Promise<boolean> {
+async function needsSeed(session: Session, platform: Platform): Promise<boolean> {
   if (process.env.BAKE_SEED_IMAGE) return true;
   const hasPrograms = ['setpriv', 'unshare', 'mmdebstrap'].every((name) => lookUpProgram(name));
   const mayMount = async (): Promise<boolean> =>
     !(await execa(findProgram('unshare'), ['--mount', 'true'], { reject: false })).failed;
-  return !(hasPrograms && (await mayMount())) && (await session.engine()).name === 'docker';
+  return !(hasPrograms && canRun(platform) && (await mayMount())) && (await session.engine()).name === 'docker';
 }
 
 export async function bootstrapLayer(session: Session, base: Bootstrap, platform: Platform): Promise<Layer> {
   const { store, signal } = session;
   const args = mmdebstrapArguments(base, platform);
-  const mmdebstrap = (await needsSeed(session))
+  const mmdebstrap = (await needsSeed(session, platform))
     ? await (await import('./seeded-mmdebstrap.ts')).runSeeded(session, args, platform)
-    : runOnHost(session, args);
+    : runOnHost(session, args, platform);
   async function* entries(): AsyncGenerator<ReadItem> {
     try {
       for await (const item of readTar(mmdebstrap.stdout.iterator({ destroyOnReturn: false }))) {

@@ -34,12 +34,17 @@ export function checkHost(): void {
   for (const program of ['runc', 'unshare', 'tini-static']) findProgram(program);
 }
 
-/** Throws unless the kernel can run the platform's programs inside a container. */
-export function checkPlatform({ os, architecture }: Platform): void {
+/** Whether the kernel can run the platform's programs inside a container. */
+export function canRun({ os, architecture }: Platform): boolean {
   const host = hostPlatform().architecture;
-  if (os === 'linux' && (architecture === host || (architecture === '386' && host === 'amd64'))) return;
-  if (os === 'linux' && hasEmulator(QEMU_NAMES[architecture] ?? architecture)) return;
-  throw new MachineError(`this ${host} machine cannot run ${os}/${architecture} programs`, {
+  const isNative = architecture === host || (architecture === '386' && host === 'amd64');
+  return os === 'linux' && (isNative || hasEmulator(QEMU_NAMES[architecture] ?? architecture));
+}
+
+export function checkPlatform(platform: Platform): void {
+  if (canRun(platform)) return;
+  const { os, architecture } = platform;
+  throw new MachineError(`this ${hostPlatform().architecture} machine cannot run ${os}/${architecture} programs`, {
     hint: 'Register an emulator with binfmt_misc. On Debian or Ubuntu: sudo apt-get install qemu-user-static',
   });
 }
