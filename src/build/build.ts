@@ -31,8 +31,15 @@ export async function repairingDamage<T>(session: Session, job: () => Promise<T>
   }
 }
 
-/** Builds recipes side by side, each parent once. A recipe given as data is not named in the store. */
-export function buildRecipes(session: Session, wanted: readonly (string | Recipe)[]): Promise<BuiltImage[]> {
+/**
+ * Builds recipes side by side, each parent once. A recipe given as data is not named in the store.
+ * `hold` gives what to build in a recipe's place, for a lock.
+ */
+export function buildRecipes(
+  session: Session,
+  wanted: readonly (string | Recipe)[],
+  hold: (recipe: Recipe, platform: Platform) => Recipe = (recipe) => recipe,
+): Promise<BuiltImage[]> {
   const { project, options } = session;
   const recipes = wanted.map((item) => (typeof item === 'string' ? loadRecipe(project, item, options) : item));
   const platforms = options.platforms?.length ? options.platforms : [hostPlatform()];
@@ -42,7 +49,8 @@ export function buildRecipes(session: Session, wanted: readonly (string | Recipe
   return repairingDamage(session, async () => {
     const drafts = new Map<string, Promise<Draft>>();
     const draftOf = (recipe: Recipe, platform: Platform, asParent: boolean): Promise<Draft> => {
-      const named = !asParent || (!overridden && recipes.some((other) => keyOf(other) === keyOf(recipe)));
+      const named =
+        !asParent || (!overridden && recipes.some((other) => keyOf(hold(other, platform)) === keyOf(recipe)));
       const key = keyOf([recipe, platform, named]);
       const start = async (): Promise<Draft> => {
         const { from } = recipe;
@@ -55,7 +63,8 @@ export function buildRecipes(session: Session, wanted: readonly (string | Recipe
     };
     const builds = recipes.flatMap((recipe, index) =>
       platforms.map(async (platform) => {
-        const built = await finish(session, recipe, await draftOf(recipe, platform, false));
+        const held = hold(recipe, platform);
+        const built = await finish(session, held, await draftOf(held, platform, false));
         const { created, layers } = built.image;
         const { name, file } = recipe;
         if (wanted[index] === name)

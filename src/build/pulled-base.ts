@@ -1,7 +1,7 @@
 import { rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { UsageError } from '../errors.ts';
-import { keyOf } from '../oci/digest.ts';
+import { keyOf, type Digest } from '../oci/digest.ts';
 import { importImage, type Imported } from '../oci/import.ts';
 import { findInLayout, layoutSource } from '../oci/layout.ts';
 import { formatPlatform, suitsPlatform, writeConfig, wrongPlatform } from '../oci/manifest.ts';
@@ -10,8 +10,13 @@ import { formatReference, parseReference } from '../oci/reference.ts';
 import { task } from '../progress/events.ts';
 import type { TransferSession } from '../publish/release.ts';
 import type { Base } from '../recipe/recipe.ts';
+import type { Records } from '../store/records.ts';
+import type { Store } from '../store/store.ts';
 
-export type OutsideBase = Exclude<Base, { kind: 'recipe' | 'bootstrap' }>;
+export type OutsideBase = Exclude<Base, { kind: 'recipe' | 'bootstrap' }> & {
+  /** What a registry's tag stood for when it was locked. */
+  readonly lockedDigest?: Digest;
+};
 
 /** How to get one base. */
 interface Origin {
@@ -26,8 +31,19 @@ interface Origin {
 
 const FORMAT = 1;
 
-function registryOrigin({ store, signal, options }: TransferSession, text: string, platform: Platform): Origin {
-  const reference = parseReference(text);
+const pulledBases = (store: Store): Records<Imported> => store.records('pulled');
+const recordKey = (identity: unknown, platform: Platform): string =>
+  keyOf([FORMAT, identity, formatPlatform(platform)]);
+
+function registryOrigin(
+  { store, signal, options }: TransferSession,
+  { reference: text, lockedDigest }: { reference: string; lockedDigest?: Digest },
+  platform: Platform,
+): Origin {
+  const written = parseReference(text);
+  // If the tag last gave the locked image, the registry need not be asked.
+  const isKnown = pulledBases(store).get(recordKey(formatReference(written), platform))?.digest === lockedDigest;
+  const reference = { ...written, digest: written.digest ?? (isKnown ? undefined : lockedDigest) };
   const stale = options.refresh && !reference.digest;
   const fetch: Origin['fetch'] = async (earlier) => {
     const { pullImage } = await import('../oci/registry/pull.ts');
@@ -83,7 +99,7 @@ async function daemonOrigin({ store, signal }: TransferSession, name: string, pl
 function originOf(session: TransferSession, base: OutsideBase, platform: Platform): Origin | Promise<Origin> {
   switch (base.kind) {
     case 'registry':
-      return registryOrigin(session, base.reference, platform);
+      return registryOrigin(session, base, platform);
     case 'docker-daemon':
       return daemonOrigin(session, base.reference, platform);
     case 'oci':
@@ -97,8 +113,8 @@ function originOf(session: TransferSession, base: OutsideBase, platform: Platfor
 export async function pullBase(session: TransferSession, base: OutsideBase, platform: Platform): Promise<Imported> {
   const { store, signal, report } = session;
   const { identity, subject, stale, fetch } = await originOf(session, base, platform);
-  const records = store.records<Imported>('pulled');
-  const key = keyOf([FORMAT, identity, formatPlatform(platform)]);
+  const records = pulledBases(store);
+  const key = recordKey(identity, platform);
   const reusable = (): Imported | undefined => {
     const record = stale ? undefined : records.get(key);
     return record?.image.layers.every((layer) => store.blobs.has(layer)) ? record : undefined;

@@ -10,7 +10,18 @@ import { stage } from '../oci/staging.ts';
 const FORMAT = 1;
 
 const versions = z.record(z.string(), z.string());
-const pinsSchema = z.object({ base: versions, formulas: versions, packages: versions });
+/** Commits and the versions of extensions are handed to git and pip, and must be nothing else. */
+const commit = z.string().check(z.regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/));
+const wheelName = z.string().check(z.regex(/^[^/]+\/[a-z0-9][a-z0-9-]*$/));
+const wheelVersion = z.string().check(z.regex(/^\w[\w.!+-]*$/));
+const pinsSchema = z.object({
+  base: versions,
+  formulas: z.record(z.string(), commit),
+  packages: versions,
+  // The locks of bake 0.1 lack these two.
+  extensions: z.optional(z.record(wheelName, wheelVersion)),
+  requests: z.optional(versions),
+});
 const lockSchema = z.object({ recipes: z.record(z.string(), z.record(z.string(), pinsSchema)) });
 
 /** What one image was made from: in each section, a digest, commit or version by name. */

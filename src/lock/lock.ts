@@ -4,6 +4,7 @@ import { withSession } from '../build/session.ts';
 import { formatPlatform } from '../oci/manifest.ts';
 import { writing } from '../publish/outputs.ts';
 import { namedOrAll } from '../recipe/load.ts';
+import { requestsOf } from './held.ts';
 import { lockPath, readLock, writeLock, type Lock } from './lock-file.ts';
 import { pinsOf } from './pins.ts';
 
@@ -20,7 +21,8 @@ export function lock(names: readonly string[], options: BuildOptions = {}): Prom
     return session.store.exclusively(`lock ${file}`, session.signal, async () => {
       const recipes = readLock(file) ?? {};
       for (const [index, { recipe, image }] of images.entries()) {
-        recipes[recipe.name] = { ...recipes[recipe.name], [formatPlatform(image.platform)]: pins[index]! };
+        const entry = { ...pins[index]!, requests: requestsOf(recipe) };
+        recipes[recipe.name] = { ...recipes[recipe.name], [formatPlatform(image.platform)]: entry };
       }
       await writing(file, () => writeLock(file, recipes));
       return { file, recipes };

@@ -6,6 +6,7 @@ import { formatPlatform } from '../oci/manifest.ts';
 import { hostPlatform, type Platform } from '../oci/model.ts';
 import { loadRecipe } from '../recipe/load.ts';
 import type { Recipe } from '../recipe/recipe.ts';
+import { heldTo } from './held.ts';
 import { inputsOf } from './inputs.ts';
 import { lockPath, readLock, type Lock, type Pins } from './lock-file.ts';
 import { driftBetween, inputPins, pinsOf } from './pins.ts';
@@ -23,11 +24,14 @@ function refuseDrift(name: string, drift: readonly string[]): void {
   throw new FailedError([`${name} has drifted from bake.lock:`, ...drift].join('\n  '), {
     hint:
       `To accept what is current, run \`bake lock --refresh ${name}\`. ` +
-      'If the lock is newer than this store, build with --refresh.',
+      "If the lock's packages are newer than this store's, build with --refresh.",
   });
 }
 
-/** Builds, and fails unless the images match the lock. A moved base or formula fails before any step runs. */
+/**
+ * Builds from the locked bases, formulas and extensions, and fails unless the images match the lock. `--refresh` builds
+ * from what is current instead. A base or formula that differs fails before any step runs.
+ */
 export async function buildLocked(session: Session, wanted: readonly (string | Recipe)[]): Promise<BuiltImage[]> {
   const { project, options } = session;
   const { platforms, refresh } = options;
@@ -35,14 +39,17 @@ export async function buildLocked(session: Session, wanted: readonly (string | R
   if (!lock) {
     throw new UsageError(`--locked needs ${lockPath(project)}`, { hint: 'Run `bake lock`, and commit the file.' });
   }
+  const hold = (recipe: Recipe, platform: Platform): Recipe =>
+    refresh ? recipe : heldTo(lockedPins(lock, recipe.name, platform), recipe);
   for (const item of wanted) {
     const recipe = typeof item === 'string' ? loadRecipe(project, item, options) : item;
     for (const platform of platforms?.length ? platforms : [hostPlatform()]) {
       const locked = lockedPins(lock, recipe.name, platform);
-      refuseDrift(recipe.name, driftBetween(locked, inputPins(await inputsOf(session, recipe, platform, refresh))));
+      const inputs = await inputsOf(session, hold(recipe, platform), platform, refresh);
+      refuseDrift(recipe.name, driftBetween(locked, inputPins(inputs)));
     }
   }
-  const images = await buildRecipes(session, wanted);
+  const images = await buildRecipes(session, wanted, hold);
   for (const built of images) {
     const { name } = built.recipe;
     refuseDrift(name, driftBetween(lockedPins(lock, name, built.image.platform), await pinsOf(session, built)));

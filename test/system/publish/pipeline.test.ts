@@ -1,4 +1,4 @@
-// What a CI job does with the command: share a cache, hold to a lock, and survive being killed.
+// What a CI job does with the command: share a cache, and survive being killed.
 import { randomBytes } from 'node:crypto';
 import { existsSync, readFileSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -83,6 +83,19 @@ describe('an exported cache', () => {
     expect(await anyBlobHolds(join(project, 'cache'), `later-${unique}`)).toBe(false);
   });
 
+  // The layers of its Salt runtime were replaced with an empty one before the export, to keep it small.
+  test('of bake 0.1 is imported whole', async () => {
+    const [released, env] = [join(import.meta.dirname, 'release-0.1/cache'), emptyStore()];
+    const base = join(import.meta.dirname, 'release-0.1/project/base');
+    const project = folderWith({ 'images/app.yaml': `from: oci:${base}` });
+    const { log } = await built(project, ['app', '--cache-from', released, '--platform', 'linux/amd64'], env);
+    expect(log).not.toMatch(/building without|no cache yet/);
+    const { config, layers } = readJson(released, blobPath(readJson(released, 'index.json').manifests[0].digest));
+    expect(layers.map(({ digest }) => existsSync(join(env.BAKE_HOME, blobPath(digest))))).toEqual([true, true]);
+    const [{ key }] = readJson(released, blobPath(config.digest)).steps;
+    expect(readdirSync(join(env.BAKE_HOME, 'records/steps'))).toEqual([key]);
+  });
+
   test('whose records are not valid is passed over', async () => {
     const project = folderWith({ 'images/app.yaml': 'from: oci:../base' });
     const session = await newSession();
@@ -106,51 +119,6 @@ describe('an exported cache', () => {
     expect(existsSync(join(env.BAKE_HOME, 'escaped.json'))).toBe(false);
     expect((await bake(project, ['build', 'app', '--cache-to', 'cache/dir'], env)).exitCode).toBe(2);
   });
-});
-
-test('--locked passes on what was locked, and names the base, formula or package that drifted', async () => {
-  const [session, formula, env] = [await newSession(), folderWith({ 'f.sls': '' }), emptyStore()];
-  const commit = async () => {
-    const git = (...args: string[]) =>
-      execa('git', ['-c', 'user.name=t', '-c', 'user.email=t@t.test', ...args], { cwd: formula });
-    for (const args of [['init'], ['add', '.'], ['commit', '--allow-empty', '-m', 'change']]) await git(...args);
-    return (await git('rev-parse', 'HEAD')).stdout;
-  };
-  const project = folderWith({ 'images/app.yaml': `from: oci:../base\nformulas: {f: {git: "file://${formula}"}}` });
-  const writeBase = async (version: string) => {
-    const layer = {
-      'var/lib/dpkg/status': `Package: a\nVersion: ${version}\n`,
-      'b.dist-info/METADATA': 'Name: b\nVersion: 2\n',
-    };
-    const base = await sampleImage(session, [layer]);
-    await publish(session, [base], { outputs: [`oci:${project}/base`] });
-    return base.manifest.digest;
-  };
-  const locked = (...args: string[]) => bake(project, ['build', '--locked', '-o', 'oci:out', ...args], env);
-  const [first, digest] = [await commit(), await writeBase('1')];
-  expect(await locked()).toMatchObject({ exitCode: 2, stderr: expect.stringContaining('Run `bake lock`') });
-
-  await bakeOk(project, ['lock'], env);
-  const text = readFileSync(join(project, 'bake.lock'), 'utf8');
-  expect(Object.values(JSON.parse(text).recipes.app)).toEqual([
-    { base: { local: digest }, formulas: { 'app/f': first }, packages: { 'deb/a': '1', 'pypi/b': '2' } },
-  ]);
-  writeFiles(project, { 'bake.lock': text.replace('"pypi/b": "2"', '"pypi/b": "1.9"') });
-  expect(await locked()).toMatchObject({
-    exitCode: 1,
-    stderr: expect.stringContaining('package pypi/b: locked 1.9, found 2'),
-  });
-  writeFiles(project, { 'bake.lock': text.replace('"format": 1', '"format": 2') });
-  expect(await locked()).toMatchObject({ exitCode: 2, stderr: expect.stringContaining('Upgrade bake') });
-
-  writeFiles(project, { 'bake.lock': text });
-  const [second, moved] = [await commit(), await writeBase('2')];
-  const { stderr } = await locked('--refresh');
-  expect(stderr).toContain(`base local: locked ${digest}, found ${moved}`);
-  expect(stderr).toContain(`formula app/f: locked ${first}, found ${second}`);
-  expect(existsSync(join(project, 'out'))).toBe(false);
-  await bakeOk(project, ['lock', '--refresh'], env);
-  expect((await locked()).exitCode).toBe(0);
 });
 
 test('a push that is killed at any request leaves no tag on a partial image, and the next one finishes', async () => {

@@ -1,0 +1,2 @@
+from: oci:../base
+formulas: {f: {git: ../formula}}
