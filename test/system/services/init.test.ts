@@ -88,6 +88,14 @@ describe('bake-init as PID 1', () => {
   });
 });
 
+test('before the init has begun, the system is not called running', async () => {
+  const script = 'rm /run/bake-services/init; systemctl is-system-running --wait';
+  expect(await bundle.start(['sh', '-c', script]).ended).toMatchObject({
+    stdout: expect.stringMatching(/^offline$/m),
+    exitCode: 1,
+  });
+});
+
 test('the init also runs as an ordinary user', async () => {
   rmSync(join(bundle.root, 'run/bake-services'), { recursive: true });
   writeFiles(bundle.root, { 'etc/systemd/system/own.service': '[Service]\nExecStart=/usr/bin/greeter 7020' });

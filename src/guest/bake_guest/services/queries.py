@@ -48,6 +48,10 @@ def is_enabled(arguments: Arguments) -> int:
 
 
 def is_system_running(arguments: Arguments) -> int:
+    # Also the answer before the init has begun, when nothing has failed only because nothing has started.
+    if not paths.building() and not os.path.exists(paths.INIT_PID):
+        _say(arguments, ["offline"])
+        return 1
     if arguments.has("wait"):
         import time
 
