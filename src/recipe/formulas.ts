@@ -33,7 +33,7 @@ export async function resolveFormula(
   const patches = formula.patches.flatMap(patchFiles);
   if (patches.length === 0) return original;
 
-  const content = original.commit ?? contentOf(original.folder);
+  const content = original.commit ?? hashedEntriesOf(original.folder);
   const id = keyOf([FORMAT, content, patches.map((patch) => digestOf(readFileSync(patch)))]);
   if (!use(store, id)) {
     const { applyPatch } = await import('./git.ts');
@@ -54,18 +54,21 @@ async function fetched(
   const key = keyOf([FORMAT, formula.git, formula.rev]);
   const idOf = (commit: string): string => keyOf([FORMAT, commit]);
   const pinned = formula.rev !== undefined && /^[0-9a-f]{40}$/.test(formula.rev) ? formula.rev : undefined;
-  let commit = refresh ? undefined : (revisions.get(key)?.commit ?? pinned);
+  const remembered = refresh ? undefined : revisions.get(key)?.commit;
+  // Pruning must not move a formula to whatever its branch names by now: the record stays in use, and is followed.
+  if (remembered) revisions.touch(key);
+  let commit = refresh ? undefined : (remembered ?? pinned);
   if (commit === undefined || !use(store, idOf(commit))) {
     const { checkOut } = await import('./git.ts');
     const folder = store.temporaryFolder();
-    commit = await checkOut(formula, folder, signal);
+    commit = await checkOut({ ...formula, rev: commit ?? formula.rev }, folder, signal);
     await keep(store, idOf(commit), folder, signal);
     revisions.put(key, { commit });
   }
   return { folder: folderOf(store, idOf(commit)), commit };
 }
 
-function contentOf(folder: string): unknown[] {
+function hashedEntriesOf(folder: string): unknown[] {
   return [...walk({ folder })].map((entry) => {
     const path = join(folder, entry.path);
     return entry.kind === 'file' ? [entry, statSync(path).mode, digestOf(readFileSync(path))] : entry;

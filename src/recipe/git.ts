@@ -41,7 +41,7 @@ export async function checkOut(
   const commit = await run('rev-parse', '--verify', '--quiet', '--end-of-options', `${target}^{commit}`);
   if (!commit.ok) {
     throw new UsageError(withoutCredentials(`formula ${name}: ${url} has no revision ${rev}`), {
-      hint: 'Set "rev" to a branch, a tag or a commit.',
+      hint: 'Set "rev" to a branch, a tag or a commit. If the history was rewritten, build with --refresh.',
     });
   }
   await must('checkout', '--quiet', '--force', '--detach', commit.stdout);

@@ -1,9 +1,10 @@
-import { existsSync, readFileSync, renameSync, symlinkSync } from 'node:fs';
+import { existsSync, readFileSync, readdirSync, renameSync, rmSync, symlinkSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { afterEach, expect, test, vi } from 'vitest';
 import { resolveFormula, type FormulaOptions } from '../../../src/recipe/formulas.ts';
 import type { Formula } from '../../../src/recipe/recipe.ts';
+import { prune } from '../../../src/store/prune.ts';
 import { withStore } from '../../../src/store/store.ts';
 import { folderWith, writeFiles } from '../../support/bake.ts';
 
@@ -52,6 +53,20 @@ test('a revision is fetched once, and then needs neither git nor the repository'
   await expect(resolve({ git: repository, rev: 'v9' })).rejects.toThrow(/formula app: .* has no revision v9/);
   renameSync(join(repository, '.git'), join(repository, 'gone'));
   await expect(resolve({ git: repository, rev: 'v2' })).rejects.toThrow('cannot fetch formula app');
+});
+
+test('pruning does not move a formula that is in use to a newer commit', async () => {
+  const [repository, home] = [folderWith(), folderWith()];
+  const content = async () => (await resolver(home)({ git: repository })).content;
+  await commit(repository, 'one');
+  await content();
+  await commit(repository, 'two');
+  for (const path of readdirSync(home, { recursive: true, encoding: 'utf8' })) utimesSync(join(home, path), 1, 1);
+  await content();
+  await prune({ home, olderThan: 3600 });
+  expect(await content()).toBe('one');
+  rmSync(join(home, 'formulas'), { recursive: true });
+  expect(await content()).toBe('one');
 });
 
 test('patches apply in order to a copy, even with the store inside a repository', async () => {
