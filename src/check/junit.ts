@@ -1,5 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
 import junit, { type Builder } from 'junit-report-builder';
+import { messageOf } from '../errors.ts';
 import { writeResultFile } from '../result-file.ts';
 import type { CheckResult } from './run.ts';
 
@@ -24,6 +25,19 @@ export function junitXml(results: readonly CheckResult[]): string {
 
 export function writeJunit(file: string, results: readonly CheckResult[]): void {
   writeResultFile(file, junitXml(results));
+}
+
+/** Runs tests and writes their report. If they cannot run, the report says so: an earlier one must not pass for it. */
+export async function withJunit(file: string, runTests: () => Promise<CheckResult[]>): Promise<CheckResult[]> {
+  const writeFailure = (failure: string, stderr?: string): void =>
+    writeJunit(file, [{ subject: 'bake', name: 'the images build and start', milliseconds: 0, failure, stderr }]);
+  writeFailure('the run did not finish');
+  const results = await runTests().catch((error: unknown) => {
+    writeFailure('the tests could not run', messageOf(error));
+    throw error;
+  });
+  writeJunit(file, results);
+  return results;
 }
 
 /** XML 1.0 cannot hold most control characters, even escaped. */

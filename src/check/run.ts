@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { FailedError } from '../errors.ts';
 import type { Report } from '../progress/events.ts';
+import { outputTail } from '../progress/format.ts';
 import type { Check } from '../recipe/recipe.ts';
 
 export interface CommandOutput {
@@ -90,6 +91,5 @@ function failureOf(check: Check, { exitCode, stdout }: CommandOutput): string | 
 }
 
 function tail(stream: string, text = ''): string[] {
-  const lines = text.trim() === '' ? [] : text.trimEnd().split('\n');
-  return lines.slice(-SHOWN_LINES).map((line) => `  ${stream}: ${line.slice(0, 500)}`);
+  return outputTail(text, SHOWN_LINES).map((line) => `  ${stream}: ${line}`);
 }

@@ -25,12 +25,14 @@ export function test(names: readonly string[], options: TestOptions = {}): Promi
       results.push(...(await checkImage(session, built, { env: options.env, network: options.network })));
       if (options.reapply) results.push(await checkSecondApply(session, built));
     }
-    if (results.length > 0) return results.map((result) => masked(result, session.mask));
-    throw new UsageError('there is no test to run', { hint: 'Add to the recipe: tests: [{name: NAME, run: COMMAND}]' });
+    if (results.length > 0) return results.map((result) => withoutSecrets(result, session.mask));
+    throw new UsageError('there is no test to run', {
+      hint: 'Add `tests: [{name: NAME, run: COMMAND}]` to the recipe, or use --reapply.',
+    });
   });
 }
 
-function masked(result: CheckResult, mask: Mask): CheckResult {
+function withoutSecrets(result: CheckResult, mask: Mask): CheckResult {
   const hide = (text: string | undefined): string | undefined => text && mask.text(text);
   return { ...result, failure: hide(result.failure), stdout: hide(result.stdout), stderr: hide(result.stderr) };
 }

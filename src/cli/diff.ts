@@ -27,13 +27,13 @@ export function register(program: Command): void {
     .addHelpText('after', EXAMPLES);
   addBuildOptions(command).action(async (before: string, after: string, flags: Flags) => {
     const difference = await (await import('../inspect/diff.ts')).diff(before, after, buildOptions(command));
-    const lines = linesOf(difference).map(oneLine);
+    const lines = describeDifference(difference).map(oneLine);
     console.log(flags.json ? JSON.stringify(difference, null, 2) : lines.join('\n') || 'No differences.');
     if (flags.exitCode && lines.length > 0) throw new FailedError('the images differ');
   });
 }
 
-function linesOf({ files, packages, config }: Difference): string[] {
+function describeDifference({ files, packages, config }: Difference): string[] {
   const section = (title: string, lines: string[]): string[] =>
     lines.length > 0 ? [`${title} (${lines.length})`, ...lines.map((line) => `  ${line}`)] : [];
   const fileLines = files.map(
@@ -43,16 +43,16 @@ function linesOf({ files, packages, config }: Difference): string[] {
     ...section('Files', fileLines),
     ...section(
       'Packages',
-      packages.map(({ type, name, before, after }) => lineOf(`${type} ${name}`, before, after)),
+      packages.map(({ type, name, before, after }) => describeChange(`${type} ${name}`, before, after)),
     ),
     ...section(
       'Config',
-      config.map((it) => lineOf(it.key, JSON.stringify(it.before), JSON.stringify(it.after))),
+      config.map((it) => describeChange(it.key, JSON.stringify(it.before), JSON.stringify(it.after))),
     ),
   ];
 }
 
-function lineOf(name: string, before: string | undefined, after: string | undefined): string {
+function describeChange(name: string, before: string | undefined, after: string | undefined): string {
   if (before && after) return `${SIGNS.changed} ${name} ${before} -> ${after}`;
   return `${after ? SIGNS.added : SIGNS.removed} ${name} ${after ?? before}`;
 }

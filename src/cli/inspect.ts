@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import type { Inspection } from '../inspect/inspect.ts';
+import { formatPlatform } from '../oci/manifest.ts';
 import { formatDuration, formatSize, oneLine } from '../progress/format.ts';
 import { addBuildOptions, buildOptions } from './common.ts';
 
@@ -17,14 +18,14 @@ export function register(program: Command): void {
     .addHelpText('after', EXAMPLES);
   addBuildOptions(command).action(async (name: string, { json }: { json?: boolean }) => {
     const found = await (await import('../inspect/inspect.ts')).inspect(name, buildOptions(command));
-    console.log(json ? JSON.stringify(found, null, 2) : linesOf(name, found).map(oneLine).join('\n'));
+    console.log(json ? JSON.stringify(found, null, 2) : describeImage(name, found).map(oneLine).join('\n'));
   });
 }
 
-function linesOf(name: string, { digest, platform, size, config, layers }: Inspection): string[] {
+function describeImage(name: string, { digest, platform, size, config, layers }: Inspection): string[] {
   return [
     `${name} ${digest}`,
-    `${platform.os}/${platform.architecture}, ${formatSize(size)} compressed`,
+    `${formatPlatform(platform)}, ${formatSize(size)} compressed`,
     '',
     ...Object.entries(config).map(([key, value]) => `${key.padEnd(13)} ${JSON.stringify(value)}`),
     '',

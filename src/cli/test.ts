@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import type { CheckResult } from '../check/run.ts';
 import { oneLine } from '../progress/format.ts';
 import { addBuildOptions, buildOptions, collect } from './common.ts';
 
@@ -21,17 +22,21 @@ export function register(program: Command): void {
     .argument('[names...]', "recipes (default: all of the project's)")
     .option('--reapply', 'also apply the steps a second time, which must change nothing')
     .option('--junit <file>', 'write the results as JUnit XML')
-    .option('-e, --env <name=value>', 'set a variable in the container', collect)
+    .option('-e, --env <name[=value]>', "set a variable in the container; with no value, the host's", collect)
     .addHelpText('after', EXAMPLES);
   addBuildOptions(command).action(async (names: string[], flags: Flags) => {
     const { test } = await import('../check/test.ts');
     const { requirePassed } = await import('../check/run.ts');
     const env = (await import('../run/arguments.ts')).parseVariables(flags.env ?? [], process.env);
-    const results = await test(names, { ...buildOptions(command), reapply: flags.reapply, env });
+    const runTests = (): Promise<CheckResult[]> =>
+      test(names, { ...buildOptions(command), reapply: flags.reapply, env });
+    const results = flags.junit
+      ? await (await import('../check/junit.ts')).withJunit(flags.junit, runTests)
+      : await runTests();
     for (const { subject, name, failure } of results) {
       console.log(oneLine(`${failure === undefined ? 'passed' : 'FAILED'}  ${subject}: ${name}`));
     }
-    if (flags.junit) (await import('../check/junit.ts')).writeJunit(flags.junit, results);
-    requirePassed(results, 'Look inside the image with: bake run NAME -it -- sh');
+    const failed = results.find(({ failure }) => failure !== undefined);
+    requirePassed(results, failed && `To look inside the image: bake run ${failed.subject} -it --entrypoint sh`);
   });
 }

@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Document, Pair, Scalar, YAMLMap, YAMLSeq } from 'yaml';
 import { entriesOf, type TreeNode } from '../recipe/tree.ts';
@@ -45,8 +45,13 @@ export function nameFrom(text: string): string {
   return (text.toLowerCase().match(/[a-z\d]+/g) ?? ['app']).join('-').slice(0, 100);
 }
 
-/** Whether states in the folder run a service, so that the image should start it. */
-export function runsServices(folder: string): boolean {
+/** If states in the folder run a service: the keys of a recipe that start it, and check that it stays up. */
+export function serviceKeys(folder: string): Record<string, unknown> {
+  if (!existsSync(join(folder, '/')) || !runsServices(folder)) return {};
+  return { init: 'true', tests: [{ name: 'its services start', run: 'systemctl is-system-running --wait' }] };
+}
+
+function runsServices(folder: string): boolean {
   return [...walk({ folder })]
     .filter(({ kind, path }) => kind === 'file' && path.endsWith('.sls'))
     .some(({ path }) => /^\s+service(\.|:\s+- )(running\b|\{\{)/m.test(readFileSync(join(folder, path), 'utf8')));

@@ -5,7 +5,7 @@ import * as z from 'zod/mini';
 import { filled, saltMapping } from '../recipe/fields.ts';
 import { Source, readText } from '../recipe/source.ts';
 import { childOf, entriesOf, type KeyPath, type TreeNode } from '../recipe/tree.ts';
-import { asWritten, nameFrom, recipeText, runsServices, yamlText, type Draft } from './draft.ts';
+import { asWritten, nameFrom, recipeText, serviceKeys, yamlText, type Draft } from './draft.ts';
 
 const pillarName = z.string().check(z.regex(/^\w[\w.-]*(\/\w[\w.-]*)*$/, 'must be a path inside the pillar tree'));
 
@@ -59,7 +59,7 @@ export function fromKitchen(file: string, name: string | undefined): Draft {
     notes: [
       ...(text.includes('<%') ? [`${basename(file)} uses ERB, which bake does not run: check the recipes.`] : []),
       ...drafts.flatMap((draft) => draft.notes),
-      "Platforms and verifiers are not carried over: set each recipe's `from` and `tests`.",
+      "Platforms and verifiers are not carried over: set each recipe's `from`, and add to its `tests`.",
     ],
   };
 }
@@ -108,7 +108,6 @@ function fromSuite(source: Source, provisioner: Provisioner, name: string): Omit
   const mods = modsOf(provisioner, existsSync(join(project, 'top.sls')));
   if (!mods && top) files[`images/${name}.states/top.sls`] = yamlText(asWritten(top));
   const grains = provisioner.grains ? source.node(['grains']) : undefined;
-  const states = join(project, provisioner.formula ?? '');
   files[`images/${name}.yaml`] = recipeText({
     from: 'base',
     file_roots: !mods && top && [`${name}.states`],
@@ -116,7 +115,7 @@ function fromSuite(source: Source, provisioner: Provisioner, name: string): Omit
     pillar_roots: pillarRoots,
     grains: grains && asWritten(grains),
     steps: [mods ? { sls_build: mods } : 'highstate'],
-    init: existsSync(states) && runsServices(states) && 'true',
+    ...serviceKeys(join(project, provisioner.formula ?? '')),
   });
   return { recipes: [name], files, notes };
 }

@@ -1,7 +1,9 @@
 // Recipes for what a folder already holds, or for an empty one.
 import { existsSync, readFileSync, readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { nameFrom, recipeText, runsServices, type Draft } from './draft.ts';
+import { UsageError } from '../errors.ts';
+import { listRecipes } from '../recipe/load.ts';
+import { nameFrom, recipeText, serviceKeys, type Draft } from './draft.ts';
 
 const STATE_FOLDERS = ['states', 'salt', 'srv/salt', 'salt/states', 'salt/roots', '.'];
 const PILLAR_FOLDERS = ['pillar', 'pillars', 'srv/pillar', 'salt/pillar'];
@@ -20,26 +22,33 @@ export function fromFormula(project: string, given: string | undefined): Draft |
     from: 'base',
     formulas: { [formula]: { path: '..' } },
     steps: [{ sls_build: [formula] }],
-    init: has(formula) && runsServices(join(project, formula)) && 'true',
+    ...serviceKeys(join(project, formula)),
   });
   const example = has('pillar.example') ? '# pillar_files: [../pillar.example]\n' : '';
   const files = { [`images/${name}.yaml`]: recipe + example };
   return { origin: `the formula ${formula}`, recipes: [name], files, notes: [] };
 }
 
-export function fromStateTree(project: string, name = nameFrom(basename(project))): Draft | undefined {
+export function fromStateTree(project: string, given: string | undefined): Draft | undefined {
   const hasTop = (folder: string): boolean => existsSync(join(project, folder, 'top.sls'));
   // A salt/ with an init.sls is the state `salt`, not a tree.
   const trees = STATE_FOLDERS.filter((folder) => !existsSync(join(project, folder, 'init.sls')));
   const tree = trees.find(hasTop) ?? trees.find((folder) => statesIn(join(project, folder)).length > 0);
   if (tree === undefined) return undefined;
+  const [existing] = listRecipes(project);
+  if (tree === 'states' && existing && given === undefined) {
+    throw new UsageError('this is a project already, so nothing was written', {
+      hint: `Build it, as in \`bake build ${existing}\`, or add a recipe with \`bake init NAME\`.`,
+    });
+  }
+  const name = given ?? nameFrom(basename(project));
   const pillar = PILLAR_FOLDERS.find(hasTop);
   const recipe = recipeText({
     from: 'base',
     file_roots: tree !== 'states' && [join('..', tree)],
     pillar_roots: pillar && [join('..', pillar)],
     steps: hasTop(tree) ? ['highstate'] : [{ sls_build: statesIn(join(project, tree)) }],
-    init: runsServices(join(project, tree)) && 'true',
+    ...serviceKeys(join(project, tree)),
   });
   return {
     origin: `the state tree in ${tree}/`,

@@ -43,9 +43,16 @@ export function comparePackages(before: readonly Package[], after: readonly Pack
 }
 
 export function compareConfigs(before: RunConfig, after: RunConfig): ConfigDifference[] {
-  return paired<unknown>(new Map(Object.entries(before)), new Map(Object.entries(after)))
+  return paired(timelessSettings(before), timelessSettings(after))
     .filter(([, old, now]) => !isDeepStrictEqual(old, now))
     .map(([key, old, now]) => ({ key, before: old, after: now }));
+}
+
+/** Without the label that holds the time of the build. */
+function timelessSettings({ Labels = {}, ...others }: RunConfig): Map<string, unknown> {
+  const labels = Object.entries(Labels).filter(([name]) => name !== 'org.opencontainers.image.created');
+  const settings = new Map<string, unknown>(Object.entries(others));
+  return labels.length > 0 ? settings.set('Labels', Object.fromEntries(labels)) : settings;
 }
 
 function detailsOf(old: ImageFile, now: ImageFile): string[] {

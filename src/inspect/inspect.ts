@@ -2,7 +2,7 @@ import type { BuildOptions } from '../build/options.ts';
 import { withSession } from '../build/session.ts';
 import type { Digest } from '../oci/digest.ts';
 import type { Platform, RunConfig } from '../oci/model.ts';
-import { layersOf, type LayerSummary } from './layers.ts';
+import { summarizeLayers, type LayerSummary } from './layers.ts';
 import { imageNamed } from './operand.ts';
 
 export interface Inspection {
@@ -20,7 +20,7 @@ export function inspect(name: string, options: BuildOptions = {}): Promise<Inspe
   return withSession(options, async (session) => {
     const built = await imageNamed(session, name);
     const { platform, config } = built.image;
-    const layers = layersOf(built);
+    const layers = summarizeLayers(built);
     const size = layers.reduce((sum, layer) => sum + layer.size, 0);
     return { digest: built.manifest.digest, platform, size, config, layers };
   });

@@ -12,12 +12,17 @@ export interface LayerSummary {
   readonly states: readonly StateResult[];
 }
 
-export function layersOf({ image, steps }: Pick<BuiltImage, 'image' | 'steps'>): LayerSummary[] {
+export function summarizeLayers({ image, steps }: Pick<BuiltImage, 'image' | 'steps'>): LayerSummary[] {
   const history = image.history.filter((entry) => !entry.empty_layer);
-  return image.layers.map(({ digest, size }, index) => {
-    const step = steps.find(({ layers }) => layers.some((layer) => layer.digest === digest));
-    const states = step?.layers.at(-1)?.digest === digest ? step.states : [];
-    const madeBy = step?.title ?? history[index]?.created_by ?? 'the base';
-    return { digest, size, madeBy, states: states.filter(({ outcome }) => outcome === 'changed') };
+  // The steps' layers are the image's last. They are matched by position, since two steps can make the same layer.
+  const ofSteps = steps.flatMap(({ title, layers, states }) => {
+    const changed = states.filter(({ outcome }) => outcome === 'changed');
+    return layers.map((_, index) => ({ madeBy: title, states: index === layers.length - 1 ? changed : [] }));
   });
+  const baseLayers = image.layers.length - ofSteps.length;
+  return image.layers.map(({ digest, size }, index) => ({
+    digest,
+    size,
+    ...(ofSteps[index - baseLayers] ?? { madeBy: history[index]?.created_by ?? 'the base', states: [] }),
+  }));
 }

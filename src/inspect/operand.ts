@@ -14,6 +14,9 @@ export async function imageNamed(session: Session, name: string): Promise<Omit<B
   const [platform = hostPlatform(), second] = session.options.platforms ?? [];
   if (second) throw new UsageError('this command looks at one platform', { hint: 'Give --platform one value.' });
   if (isRecipeName(name)) return (await buildRecipes(session, [name]))[0] as BuiltImage;
+  if (/^[./]/.test(name)) {
+    throw new UsageError(`${name} is a path, not an image`, { hint: `Write oci:${name} or oci-archive:${name}.` });
+  }
   const written = { kind: 'scalar', place: name, value: name, text: name, plain: true } as const;
   const argument = new Source(resolve('argument'), written);
   const image = await pulledBase(session, imageBaseOf(argument, name), platform);

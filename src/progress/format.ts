@@ -9,6 +9,19 @@ export function formatSize(bytes: number): string {
   return `${(bytes / 1000 ** power).toFixed(power ? 1 : 0)} ${['B', 'kB', 'MB', 'GB'][power]}`;
 }
 
+/** Rows as lines, with each column as wide as its widest cell. */
+export function formatTable(rows: readonly (readonly string[])[]): string {
+  const width = (column: number): number => Math.max(...rows.map((row) => row[column]?.length ?? 0));
+  const lines = rows.map((row) => row.map((cell, column) => cell.padEnd(width(column))).join('  '));
+  return lines.map((line) => oneLine(line).trimEnd()).join('\n');
+}
+
+/** The end of a command's output, for an error: its last lines, each cut to a length that a log can show. */
+export function outputTail(text: string, count: number): string[] {
+  const lines = text.trim() === '' ? [] : text.trimEnd().split(/\r?\n/);
+  return lines.slice(-count).map((line) => line.slice(0, 500));
+}
+
 /** Keeps a user's text on one line, and from steering the terminal. */
 export function oneLine(text: string): string {
   return text.replace(/\p{Cc}+/gu, ' ');

@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import { assignedValues } from '../oci/assignments.ts';
 import type { Healthcheck, RunConfig } from '../oci/model.ts';
 import { absolutePath, duration, filled, text, textMatching } from './fields.ts';
 
@@ -56,7 +57,6 @@ export const configSchema = z.partial(
 /** A recipe's `config` in the image's terms. Keys that it does not give are absent, and cleared ones are empty. */
 export function runConfigOf(config: z.output<typeof configSchema>): RunConfig {
   const setOf = (keys: string[]): Record<string, object> => Object.fromEntries(keys.map((key) => [key, {}]));
-  const pairOf = (line: string): [string, string] => [line.split('=', 1).join(), line.slice(line.indexOf('=') + 1)];
   return defined({
     Entrypoint: config.entrypoint,
     Cmd: config.cmd,
@@ -65,7 +65,7 @@ export function runConfigOf(config: z.output<typeof configSchema>): RunConfig {
     WorkingDir: config.workdir,
     ExposedPorts: config.ports && setOf(config.ports.map((name) => (name.includes('/') ? name : `${name}/tcp`))),
     Volumes: config.volumes && setOf(config.volumes),
-    Labels: config.labels && Object.fromEntries(config.labels.map(pairOf)),
+    Labels: config.labels && assignedValues(config.labels),
     Healthcheck: config.healthcheck === undefined ? undefined : healthcheckOf(config.healthcheck),
     StopSignal: config.stop_signal,
   });

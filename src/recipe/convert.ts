@@ -43,7 +43,7 @@ export function imageBaseOf(source: Source, from: string): Exclude<Base, { kind:
   return { kind: 'registry', reference: from };
 }
 
-export function contentOf(source: Source, data: RecipeData, from: Base): Omit<Recipe, 'name' | 'projectStates'> {
+export function recipeFieldsOf(source: Source, data: RecipeData, from: Base): Omit<Recipe, 'name' | 'projectStates'> {
   const inherited = from.kind === 'recipe' ? from.recipe.salt.version : '3008';
   const steps = (data.steps ?? []).map((step, index) => stepOf(source, step, index));
   return {

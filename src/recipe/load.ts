@@ -1,8 +1,8 @@
 import { existsSync, lstatSync, readdirSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { basename, join, resolve } from 'node:path';
 import { UsageError, hasCode } from '../errors.ts';
 import { packageRoot } from '../package.ts';
-import { baseOf, contentOf } from './convert.ts';
+import { baseOf, recipeFieldsOf } from './convert.ts';
 import { override } from './override.ts';
 import type { Recipe } from './recipe.ts';
 import { NAME, recipeSchema } from './schema.ts';
@@ -38,13 +38,17 @@ export function recipeFromText(project: string, name: string, text: string, opti
 
 /** The names of a project's own recipes, sorted. `packageRoot` gives the shipped ones. */
 export function listRecipes(project: string): string[] {
+  return filesInImages(project)
+    .filter((file) => file.endsWith('.yaml'))
+    .map((file) => file.slice(0, -'.yaml'.length))
+    .filter((name) => NAME.test(name))
+    .sort();
+}
+
+function filesInImages(project: string): string[] {
   const folder = join(project, 'images');
   try {
-    return readdirSync(folder)
-      .filter((file) => file.endsWith('.yaml'))
-      .map((file) => file.slice(0, -'.yaml'.length))
-      .filter((name) => NAME.test(name))
-      .sort();
+    return readdirSync(folder);
   } catch (cause) {
     if (hasCode(cause, 'ENOENT', 'ENOTDIR')) return [];
     throw new UsageError(`${labelOf(folder)} ${whyUnreadable(cause)}`, { cause });
@@ -55,8 +59,11 @@ export function listRecipes(project: string): string[] {
 export function namedOrAll<Name>(project: string, names: readonly Name[]): (Name | string)[] {
   const wanted = names.length > 0 ? [...new Set(names)] : listRecipes(project);
   if (wanted.length > 0) return wanted;
+  const misnamed = filesInImages(project).find((file) => /^[^.].*\.ya?ml$/i.test(file));
   throw new UsageError('this project has no recipes in images/', {
-    hint: 'Name a shipped one, as in `bake build salt-master`, or start a project with `bake init`.',
+    hint: misnamed
+      ? renameHint(join(project, 'images', misnamed))
+      : 'Name a shipped one, as in `bake build salt-master`, or start a project with `bake init`.',
   });
 }
 
@@ -65,7 +72,7 @@ function load(found: Found, source: Source, children: readonly Found[]): Recipe 
   const from = baseOf(source, data.from, (name) => loadParent(name, source, [...children, found], found));
   const states = join(found.root, 'states');
   const projectStates = found.root !== packageRoot && existsSync(states) ? states : undefined;
-  return { name: found.name, projectStates, ...contentOf(source, data, from) };
+  return { name: found.name, projectStates, ...recipeFieldsOf(source, data, from) };
 }
 
 function loadParent(name: string, source: Source, chain: readonly Found[], child: Found): Recipe {
@@ -108,8 +115,15 @@ function withOverrides(source: Source, { set = [] }: LoadOptions): Source {
 }
 
 function hintFor(roots: readonly string[], name: string): string {
-  const misnamed = roots.map((root) => join(root, 'images', `${name}.yml`)).find((file) => existsSync(file));
-  if (misnamed) return `Rename ${labelOf(misnamed)} to end in .yaml.`;
+  const stem = basename(name).replace(/\.ya?ml$/, '');
   const known = [...new Set(roots.flatMap(listRecipes))];
-  return `${known.length > 0 ? `${suggest(name, known)} ` : ''}A recipe is the file images/NAME.yaml.`;
+  const files = roots.flatMap((root) => ['yml', 'yaml'].map((ending) => join(root, 'images', `${stem}.${ending}`)));
+  const misnamed = known.includes(stem) ? undefined : files.find((file) => existsSync(file));
+  if (misnamed) return renameHint(misnamed);
+  return `${known.length > 0 ? `${suggest(stem, known)} ` : ''}A recipe is the file images/NAME.yaml.`;
+}
+
+function renameHint(file: string): string {
+  const rule = NAME.test(basename(file)) ? '' : ', with only ASCII letters, digits, ".", "_" and "-" before that';
+  return `Rename ${labelOf(file)} to end in .yaml${rule}.`;
 }

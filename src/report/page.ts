@@ -1,6 +1,6 @@
 import type { BuiltImage } from '../build/options.ts';
 import { messageOf } from '../errors.ts';
-import { layersOf } from '../inspect/layers.ts';
+import { summarizeLayers } from '../inspect/layers.ts';
 import { formatPlatform } from '../oci/manifest.ts';
 import { formatDuration, formatSize } from '../progress/format.ts';
 import { html, type Html } from './html.ts';
@@ -68,7 +68,7 @@ function taskSection(task: TimedTask, total: number): Html {
 }
 
 function layerSection(built: BuiltImage): Html {
-  const layers = layersOf(built);
+  const layers = summarizeLayers(built);
   const total = layers.reduce((sum, { size }) => sum + size, 0);
   const rows = layers.map(({ madeBy, digest, size }) => {
     const name = html`${madeBy} <small>${digest.slice(7, 19)}</small>`;

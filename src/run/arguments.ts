@@ -3,13 +3,13 @@ import { isIPv4 } from 'node:net';
 import { resolve } from 'node:path';
 import type { Mount, PublishedPort } from '../engine/engine.ts';
 import { UsageError } from '../errors.ts';
-import { splitVariable } from './start.ts';
+import { splitAssignment } from '../oci/assignments.ts';
 
 /** `NAME=VALUE`, or `NAME` for the host's value, if it has one. */
 export function parseVariables(texts: readonly string[], host: NodeJS.ProcessEnv): Record<string, string> {
   return Object.fromEntries(
     texts.flatMap((text) => {
-      const [name, value] = text.includes('=') ? splitVariable(text) : [text, host[text]];
+      const [name, value] = text.includes('=') ? splitAssignment(text) : [text, host[text]];
       if (!name) throw new UsageError('-e needs the name of a variable', { hint: 'Write -e NAME=VALUE, or -e NAME.' });
       return typeof value === 'string' ? [[name, value]] : [];
     }),

@@ -51,11 +51,14 @@ export async function runImage(name: string, options: RunOptions = {}): Promise<
   });
 }
 
-function checkOptions({ ports = [], network = 'private', terminal, platforms = [] }: RunOptions): void {
+function checkOptions({ ports = [], network = 'private', terminal, workdir, platforms = [] }: RunOptions): void {
   if (ports.length > 0 && network !== 'private') {
     throw new UsageError(`-p cannot be used with --network ${network}`, { hint: 'Leave out one of them.' });
   }
   if (terminal && !process.stdin.isTTY) throw new UsageError('-t needs a terminal', { hint: 'Leave out -t.' });
+  if (workdir && !workdir.startsWith('/')) {
+    throw new UsageError(`-w ${JSON.stringify(workdir)} is not an absolute path`, { hint: 'Start it with a slash.' });
+  }
   if (platforms.length > 1) throw new UsageError('a container has one platform', { hint: 'Name only one.' });
 }
 

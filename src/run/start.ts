@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import type { Command, Engine, Mount, NetworkMode, PublishedPort, Sandbox } from '../engine/engine.ts';
 import { UsageError } from '../errors.ts';
+import { assignedValues } from '../oci/assignments.ts';
 import { DEFAULT_PATH, type Image } from '../oci/model.ts';
 
 export interface StartOptions {
@@ -22,13 +23,12 @@ export interface StartOptions {
 
 /** A command with the image's user, folder and environment, as `docker exec` would run it. */
 export function imageCommand({ config }: Image, args: readonly string[], options: StartOptions = {}): Command {
-  const variables = (config.Env ?? []).filter((text) => text.includes('=')).map(splitVariable);
   return {
     args,
     env: {
       PATH: DEFAULT_PATH,
       ...(options.terminal && { TERM: 'xterm' }),
-      ...Object.fromEntries(variables),
+      ...assignedValues(config.Env),
       ...options.env,
     },
     user: options.user ?? config.User,
@@ -53,10 +53,4 @@ export async function startImage(
   const command = imageCommand(image, args, { ...options, env: { HOSTNAME: hostname, ...options.env } });
   const { layers, platform } = image;
   return engine.start({ layers, platform, command, hostname, network, resolver: 'mounted', mounts, ports }, signal);
-}
-
-/** `NAME=VALUE`, where the value may hold more `=`. */
-export function splitVariable(text: string): [name: string, value: string] {
-  const at = text.indexOf('=');
-  return [text.slice(0, at), text.slice(at + 1)];
 }

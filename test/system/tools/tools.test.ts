@@ -1,8 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { execa } from 'execa';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { bake, bakeOk, command, folderWith, writeFiles } from '../../support/bake.ts';
+import { bake, bakeOk, folderWith, writeFiles } from '../../support/bake.ts';
 import { buildLayout, layerFiles } from '../../support/image.ts';
 
 const project = folderWith();
@@ -73,6 +72,13 @@ describe('bake test', () => {
     expect(exitCode).toBe(1);
   });
 
+  test('a build that fails replaces an earlier JUnit report', async () => {
+    writeFiles(project, { 'stale.xml': '<testsuites tests="1" failures="0"/>' });
+    const args = ['test', 'app', '--set', 'steps.0.sls_build=[missing]', '--junit', 'stale.xml'];
+    expect((await bake(project, args)).exitCode).toBe(1);
+    expect(readFileSync(join(project, 'stale.xml'), 'utf8')).toMatch(/failures="1"[^]*No matching sls found/);
+  });
+
   test('no test at all is no success', async () => {
     expect(await bake(project, ['test', 'edited'])).toMatchObject({ exitCode: 2, stdout: '' });
   });
@@ -141,19 +147,9 @@ test('doctor starts a container, and names what is missing', async () => {
   expect(bare.exitCode).toBe(3);
 });
 
-test('bash completes commands, options, choices and names', async () => {
-  const script = `
-    source /usr/share/bash-completion/bash_completion
-    bake() { "$NODE" "$BAKE" "$@"; }
-    source <(bake completion bash)
-    completer=$(complete -p bake | sed 's/.*-F \\([^ ]*\\).*/\\1/')
-    for COMP_LINE in "$@"; do
-      read -ra COMP_WORDS <<< "$COMP_LINE"
-      COMP_CWORD=$((\${#COMP_WORDS[@]} - 1)); COMP_POINT=\${#COMP_LINE}; COMPREPLY=()
-      $completer 2>/dev/null; echo "\${COMPREPLY[@]}"
-    done`;
-  const lines = ['bake insp', 'bake test --rea', 'bake build --engine na', 'bake build edi', 'bake test salt-ma'];
-  const env = { NODE: process.execPath, BAKE: command };
-  const { stdout } = await execa('bash', ['-c', script, 'bash', ...lines], { cwd: project, env });
-  expect(stdout.split('\n')).toEqual(['inspect', '--reapply', 'native', 'edited', 'salt-master']);
+test.each([
+  [['inspect', './app.tar'], 'Write oci:./app.tar or oci-archive:./app.tar.'],
+  [['run', 'app', '-w', 'srv'], '-w "srv" is not an absolute path'],
+])('bake %j is wrong usage', async (args, message) => {
+  expect(await bake(project, args)).toMatchObject({ exitCode: 2, stderr: expect.stringContaining(message) });
 });

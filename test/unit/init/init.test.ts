@@ -77,6 +77,7 @@ test('a formula', () => {
   expect(loadRecipe(project, 'web')).toMatchObject({
     formulas: [{ name: 'web', path: project }],
     steps: [{ mods: ['web'] }, { kind: 'init' }],
+    tests: [{ run: 'systemctl is-system-running --wait' }],
   });
 });
 
@@ -100,4 +101,11 @@ test('no file is overwritten', () => {
   expect(() => init({ project })).toThrow('images/app.yaml exists, so nothing was written');
   expect(readdirSync(project, { recursive: true }).sort()).toEqual(['images', 'images/app.yaml']);
   expect(() => init({ project, name: '../x' })).toThrow('cannot name a recipe');
+});
+
+test('in a project, a second init needs a name', () => {
+  const project = folderWith();
+  init({ project });
+  expect(() => init({ project })).toThrow('this is a project already');
+  expect(init({ project, name: 'other' }).files).toEqual(['images/other.yaml']);
 });

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { packageRoot } from '../../../src/package.ts';
 import { inheritConfig } from '../../../src/recipe/config.ts';
-import { listRecipes, loadRecipe, recipeFromText } from '../../../src/recipe/load.ts';
+import { listRecipes, loadRecipe, namedOrAll, recipeFromText } from '../../../src/recipe/load.ts';
 import type { Recipe } from '../../../src/recipe/recipe.ts';
 import { folderWith } from '../../support/bake.ts';
 
@@ -161,4 +161,16 @@ describe('parents', () => {
     expect(() => loadRecipe(project, 'parnet')).toThrow(expect.objectContaining({ exitCode: 2, hint }));
     expect(() => loadRecipe(project, '../images/full')).toThrow('there is no recipe');
   });
+});
+
+test.each([
+  ['web.yml', [], /web\.yml to end in \.yaml\.$/],
+  ['café.yaml', [], /café\.yaml to end in \.yaml, with only ASCII/],
+  ['my app.yaml', ['my app'], /my app\.yaml to end in \.yaml, with only ASCII/],
+  ['web.yaml', ['images/web.yaml'], /^Did you mean "web"\?/],
+])('beside images/%s, the names %j get a hint that fits', (file, names, hint) => {
+  const project = folderWith({ [`images/${file}`]: 'from: base' });
+  expect(() => namedOrAll(project, names).map((name) => loadRecipe(project, name))).toThrow(
+    expect.objectContaining({ hint: expect.stringMatching(hint) }),
+  );
 });
