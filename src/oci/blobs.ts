@@ -10,6 +10,9 @@ export interface BlobRef {
   readonly size: number;
 }
 
+/** A large blob goes to disk while it still arrives, so that little is left to wait for at its end. */
+const SYNC_EVERY = 8 << 20;
+
 /** Stored data was missing or damaged, and has been dropped: the same work, done again, remakes it. */
 export class DamagedError extends MachineError {}
 
@@ -41,6 +44,7 @@ export class Blobs {
     try {
       const hash = createHash('sha256');
       let size = 0;
+      let synced = Promise.resolve();
       for await (const chunk of chunks) {
         size += chunk.length;
         if (expected && size > expected.size) {
@@ -49,12 +53,15 @@ export class Blobs {
         hash.update(chunk);
         // Into the page cache, which is quicker than a trip through the thread pool.
         writeFileSync(file.fd, chunk);
+        if (size % SYNC_EVERY >= chunk.length) continue;
+        synced = synced.then(() => file.datasync());
+        synced.catch(() => undefined);
       }
       const digest = finishDigest(hash);
       if (expected && digest !== expected.digest) {
         throw new MachineError(`a blob has the wrong content: got ${digest}, wanted ${expected.digest}`);
       }
-      await file.datasync();
+      await Promise.all([synced, file.datasync()]);
       mkdirSync(this.folder, { recursive: true });
       renameSync(partial, this.path(digest));
       return { digest, size };
@@ -89,6 +96,16 @@ export class Blobs {
       throw new DamagedError(`blob ${digest} was damaged, and has been removed`, { hint: 'Run the command again.' });
     }
     if (held) yield held;
+  }
+
+  /** For a reader that checks the digest itself. If that fails, call `verify`. */
+  async *readUnverified(blob: BlobRef): AsyncGenerator<Buffer> {
+    yield* this.has(blob) ? createReadStream(this.path(blob.digest), { highWaterMark: 1 << 18 }) : this.read(blob);
+  }
+
+  /** Deletes a damaged blob, and throws. */
+  async verify(blob: BlobRef): Promise<void> {
+    for await (const chunk of this.read(blob)) void chunk;
   }
 
   async readBytes(blob: BlobRef): Promise<Buffer> {

@@ -1,5 +1,5 @@
 import { MachineError } from '../../errors.ts';
-import type { Blobs } from '../blobs.ts';
+import { DamagedError, type Blobs } from '../blobs.ts';
 import { digestOf, isDigest, type Digest } from '../digest.ts';
 import { readLimited, type BlobSource } from '../documents.ts';
 import { INDEX_TYPES, MANIFEST_TYPES } from '../manifest.ts';
@@ -104,16 +104,23 @@ export class Repository implements BlobSource {
       if (status === 200) return 'present';
       const started = await this.startUpload(blob.digest, from);
       if (started.status === 201) return 'mounted';
-      const url = this.connection.locationIn(started);
-      // Appended as text, since the rest of the query may be signed.
-      url.search += `${url.search ? '&' : ''}digest=${blob.digest}`;
-      const body = { size: blob.size, open: () => blobs.read(blob) };
-      await this.once(
-        { method: 'PUT', url, headers: { 'content-type': 'application/octet-stream' }, body },
-        [201, 204],
-      );
+      await this.upload(blobs, blob, this.connection.locationIn(started));
       return 'uploaded';
     });
+  }
+
+  /** A registry takes only bytes that have the digest, so they are hashed here only once it has refused them. */
+  private async upload(blobs: Blobs, blob: Descriptor, url: URL): Promise<void> {
+    // Appended as text, since the rest of the query may be signed.
+    url.search += `${url.search ? '&' : ''}digest=${blob.digest}`;
+    const body = { size: blob.size, open: () => blobs.readUnverified(blob) };
+    const headers = { 'content-type': 'application/octet-stream' };
+    try {
+      await this.once({ method: 'PUT', url, headers, body }, [201, 204]);
+    } catch (error) {
+      if (error instanceof MachineError && !(error instanceof DamagedError)) await blobs.verify(blob);
+      throw error;
+    }
   }
 
   private async startUpload(digest: Digest, from: string | undefined): Promise<Response> {
