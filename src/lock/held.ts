@@ -1,8 +1,8 @@
 // A recipe as the lock holds it: each name that can move gives way to what it stood for.
 import type { OutsideBase } from '../build/pulled-base.ts';
 import { keyOf, isDigest } from '../oci/digest.ts';
+import { lineage } from '../recipe/lineage.ts';
 import type { Formula, Recipe } from '../recipe/recipe.ts';
-import { lineage } from './inputs.ts';
 import type { Pins } from './lock-file.ts';
 
 const requestOf = (asked: unknown): string => keyOf(asked).slice(0, 16);

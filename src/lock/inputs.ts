@@ -3,6 +3,7 @@ import type { Digest } from '../oci/digest.ts';
 import type { Platform } from '../oci/model.ts';
 import type { TransferSession } from '../publish/release.ts';
 import { resolveFormula } from '../recipe/formulas.ts';
+import { lineage } from '../recipe/lineage.ts';
 import type { Recipe } from '../recipe/recipe.ts';
 
 /** What the moving names in a recipe and its parents stand for now. */
@@ -15,11 +16,6 @@ export interface Inputs {
     readonly git: string;
     readonly commit: string;
   }[];
-}
-
-/** The first ancestor first. */
-export function lineage(recipe: Recipe): Recipe[] {
-  return [...(recipe.from.kind === 'recipe' ? lineage(recipe.from.recipe) : []), recipe];
 }
 
 /** Fetches only what the store lacks, unless `refresh` is set. */

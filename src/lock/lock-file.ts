@@ -5,7 +5,7 @@ import * as z from 'zod/mini';
 import { UsageError, hasCode, messageOf } from '../errors.ts';
 import { parseChecked } from '../oci/documents.ts';
 import { sortedKeys } from '../oci/manifest.ts';
-import { stage } from '../oci/staging.ts';
+import { commitAlone, stage, writing } from '../oci/staging.ts';
 
 const FORMAT = 1;
 
@@ -50,10 +50,5 @@ export function readLock(file: string): Lock | undefined {
 /** One fact a line, sorted, so that a change reads well in a diff. */
 export async function writeLock(file: string, lock: Lock): Promise<void> {
   const text = `${JSON.stringify({ format: FORMAT, recipes: sortedKeys(lock) }, undefined, 2)}\n`;
-  const staged = await stage(file, (path) => writeFile(path, text));
-  try {
-    await staged.commit();
-  } finally {
-    staged.discard();
-  }
+  await writing(file, async () => commitAlone(await stage(file, (path) => writeFile(path, text))));
 }

@@ -2,7 +2,6 @@ import { buildRecipes } from '../build/build.ts';
 import type { BuildOptions } from '../build/options.ts';
 import { withSession } from '../build/session.ts';
 import { formatPlatform } from '../oci/manifest.ts';
-import { writing } from '../publish/outputs.ts';
 import { namedOrAll } from '../recipe/load.ts';
 import { requestsOf } from './held.ts';
 import { lockPath, readLock, writeLock, type Lock } from './lock-file.ts';
@@ -24,7 +23,7 @@ export function lock(names: readonly string[], options: BuildOptions = {}): Prom
         const entry = { ...pins[index]!, requests: requestsOf(recipe) };
         recipes[recipe.name] = { ...recipes[recipe.name], [formatPlatform(image.platform)]: entry };
       }
-      await writing(file, () => writeLock(file, recipes));
+      await writeLock(file, recipes);
       return { file, recipes };
     });
   });

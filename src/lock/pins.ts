@@ -1,10 +1,11 @@
 import type { BuiltImage } from '../build/options.ts';
 import type { Session } from '../build/session.ts';
 import type { Platform } from '../oci/model.ts';
+import { lineage } from '../recipe/lineage.ts';
 import type { Recipe } from '../recipe/recipe.ts';
 import { saltRuntime } from '../salt/runtime.ts';
 import { imageInventory } from '../sbom/inventory.ts';
-import { inputsOf, lineage, type Inputs } from './inputs.ts';
+import { inputsOf, type Inputs } from './inputs.ts';
 import type { Pins } from './lock-file.ts';
 
 type Section = Exclude<keyof Pins, 'requests'>;

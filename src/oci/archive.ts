@@ -12,7 +12,7 @@ import { stage, type Staged } from './staging.ts';
 import type { TarItem } from './tar/format.ts';
 import { writeTar } from './tar/write.ts';
 
-export interface TaggedImage {
+interface TaggedImage {
   readonly image: Image;
   readonly tags: readonly string[];
   /** How many of the lowest layers to list but leave out, for a daemon that has them. */
@@ -49,7 +49,7 @@ async function withoutZstd(blobs: Blobs, layer: Layer): Promise<Descriptor> {
   return { mediaType: MediaType.gzipLayer, ...(await blobs.write(gzip(readLayerTar(blobs, layer)))) };
 }
 
-export async function* dockerArchiveOfAll(blobs: Blobs, images: readonly TaggedImage[]): AsyncGenerator<Buffer> {
+export async function* dockerArchive(blobs: Blobs, images: readonly TaggedImage[]): AsyncGenerator<Buffer> {
   const content: Descriptor[] = [];
   const manifest: object[] = [];
   for (const { image, tags, omitLayers = 0 } of images) {
@@ -60,15 +60,6 @@ export async function* dockerArchiveOfAll(blobs: Blobs, images: readonly TaggedI
     manifest.push({ Config: blobPath(config.digest), RepoTags: tags, Layers: layers });
   }
   yield* tarOf(blobs, { 'manifest.json': JSON.stringify(manifest) }, uniqueBlobs(content));
-}
-
-export function dockerArchive(
-  blobs: Blobs,
-  image: Image,
-  tags: readonly string[],
-  { omitLayers }: Pick<TaggedImage, 'omitLayers'> = {},
-): AsyncGenerator<Buffer> {
-  return dockerArchiveOfAll(blobs, [{ image, tags, omitLayers }]);
 }
 
 export function stageArchive(file: string, archive: AsyncIterable<Buffer>, signal?: AbortSignal): Promise<Staged> {

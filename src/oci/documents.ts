@@ -5,7 +5,7 @@ import { digestOf, isDigest, type Digest } from './digest.ts';
 import type { Descriptor } from './model.ts';
 
 /** The size up to which the distribution specification asks registries to take a manifest. */
-export const MAX_DOCUMENT_BYTES = 4 << 20;
+const MAX_DOCUMENT_BYTES = 4 << 20;
 const MAX_LAYERS = 256;
 const MAX_INDEX_ENTRIES = 10_000;
 
@@ -115,7 +115,7 @@ export function parseDocument<K extends DocumentKind>(kind: K, bytes: Buffer, wh
   return parseChecked(schemas[kind] as unknown as z.ZodMiniType<Document<K>>, bytes, what);
 }
 
-function tooLarge(what: string, limit: number): MachineError {
+function documentTooLarge(what: string, limit: number): MachineError {
   return new MachineError(`${what} is larger than the limit of ${limit >> 20} MiB`);
 }
 
@@ -128,7 +128,7 @@ export async function readLimited(
   let size = 0;
   for await (const chunk of chunks) {
     size += chunk.length;
-    if (size > limit) throw tooLarge(what, limit);
+    if (size > limit) throw documentTooLarge(what, limit);
     parts.push(chunk);
   }
   return Buffer.concat(parts);
@@ -140,7 +140,7 @@ export async function readVerified(
   what: string,
   limit = MAX_DOCUMENT_BYTES,
 ): Promise<Buffer> {
-  if (blob.size > limit) throw tooLarge(what, limit);
+  if (blob.size > limit) throw documentTooLarge(what, limit);
   const bytes = await readLimited(source.read(blob), what, limit);
   const digest = digestOf(bytes);
   if (digest !== blob.digest) throw new MachineError(`${what} has the wrong content: got ${digest}`);

@@ -47,14 +47,26 @@ async function openMembers(file: string): Promise<(name: string) => AsyncIterabl
   };
 }
 
-/** Imports what `docker save` wrote, compressing its layers. */
-export async function importDockerArchive(file: string, blobs: Blobs, signal?: AbortSignal): Promise<Image> {
+/** What `docker save` wrote. */
+export interface SavedImage {
+  /** The names of members. The lowest layer is first. */
+  readonly config: string;
+  readonly layers: readonly string[];
+  readonly member: (name: string) => AsyncIterable<Buffer>;
+}
+
+export async function openDockerArchive(file: string): Promise<SavedImage> {
   const member = await openMembers(file);
   const listing = z.array(z.object({ Config: z.string(), Layers: z.nullable(z.array(z.string())) }));
   const what = "the saved image's manifest";
   const [saved] = parseChecked(listing.check(z.minLength(1)), await readLimited(member('manifest.json'), what), what);
-  const config = await readLimited(member(saved!.Config), 'the saved config');
-  const names = saved!.Layers ?? [];
+  return { config: saved!.Config, layers: saved!.Layers ?? [], member };
+}
+
+/** Imports what `docker save` wrote, compressing its layers. */
+export async function importDockerArchive(file: string, blobs: Blobs, signal?: AbortSignal): Promise<Image> {
+  const { config: configName, layers: names, member } = await openDockerArchive(file);
+  const config = await readLimited(member(configName), 'the saved config');
   const layers = new Map<string, Descriptor>();
   await inParallel([...new Set(names)], async (name) => {
     signal?.throwIfAborted();

@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { BakeError, MachineError, messageOf } from '../errors.ts';
 import { tryLockFile } from '../store/lock.ts';
 
 export const STAGING_PREFIX = '.bake-partial-';
@@ -54,6 +55,26 @@ export async function stage(
     throw error;
   }
   return { commit: () => commit(path), discard };
+}
+
+/** For an output that waits for no other. */
+export async function commitAlone(staged: Staged): Promise<void> {
+  try {
+    await staged.commit();
+  } finally {
+    staged.discard();
+  }
+}
+
+/** Turns a full disk or a forbidden folder into an error that names the output. */
+export async function writing<T>(path: string, job: () => Promise<T>): Promise<T> {
+  try {
+    return await job();
+  } catch (cause) {
+    if (cause instanceof BakeError || !(cause as NodeJS.ErrnoException).syscall) throw cause;
+    const hint = 'Check that the folder is writable and its disk has room.';
+    throw new MachineError(`cannot write ${path}: ${messageOf(cause)}`, { hint, cause });
+  }
 }
 
 export function moveTo(path: string, target: string): void {

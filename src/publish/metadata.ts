@@ -4,9 +4,8 @@ import type { Blobs } from '../oci/blobs.ts';
 import { ownDocument, type OwnManifest } from '../oci/content.ts';
 import { formatPlatform } from '../oci/manifest.ts';
 import { formatReference } from '../oci/reference.ts';
-import { stage, type Staged } from '../oci/staging.ts';
+import { stage, writing, type Staged } from '../oci/staging.ts';
 import { referencesOf, type PublishOptions } from './options.ts';
-import { writing } from './outputs.ts';
 import type { Release } from './release.ts';
 
 const FORMAT = 1;

@@ -1,8 +1,7 @@
-import { BakeError, MachineError, messageOf } from '../errors.ts';
 import { NAME_ANNOTATION, TAG_ANNOTATION } from '../oci/layout.ts';
 import type { Descriptor } from '../oci/model.ts';
 import { formatReference, shortReference } from '../oci/reference.ts';
-import type { Staged } from '../oci/staging.ts';
+import { writing, type Staged } from '../oci/staging.ts';
 import { stageLayout } from '../oci/write-layout.ts';
 import { task } from '../progress/events.ts';
 import { dockerReferencesOf, outputsOf, referencesOf, type Output, type PublishOptions } from './options.ts';
@@ -55,24 +54,13 @@ async function write(session: TransferSession, destination: Destination, options
     ...(options.attest ? await attachedEntries(session, destination) : []),
   ];
   if (kind === 'oci') return stageLayout(store.blobs, path, await entries(), signal);
-  const { dockerArchiveOfAll, ociArchive, stageArchive } = await import('../oci/archive.ts');
+  const { dockerArchive, ociArchive, stageArchive } = await import('../oci/archive.ts');
   if (kind === 'oci-archive') return stageArchive(path, ociArchive(store.blobs, await entries()), signal);
   const images = members.map(({ release }) => ({
     image: release.images[0]!.image,
     tags: dockerReferencesOf(options, release.name).map(shortReference),
   }));
-  return stageArchive(path, dockerArchiveOfAll(store.blobs, images), signal);
-}
-
-/** Turns a full disk or a forbidden folder into an error that names the output. */
-export async function writing<T>(path: string, job: () => Promise<T>): Promise<T> {
-  try {
-    return await job();
-  } catch (cause) {
-    if (cause instanceof BakeError || !(cause as NodeJS.ErrnoException).syscall) throw cause;
-    const hint = 'Check that the folder is writable and its disk has room.';
-    throw new MachineError(`cannot write ${path}: ${messageOf(cause)}`, { hint, cause });
-  }
+  return stageArchive(path, dockerArchive(store.blobs, images), signal);
 }
 
 export function stageOutput(session: TransferSession, to: Destination, options: PublishOptions): Promise<Staged> {

@@ -3,6 +3,7 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { rootCertificates } from 'node:tls';
 import { HOST_LOOPBACK, type NetworkMode } from '../engine/engine.ts';
+import { SYSTEM_BUNDLES } from '../oci/registry/trust.ts';
 
 /** What a build borrows from the host to reach the network. It enters no key and no layer. */
 export interface Lent {
@@ -24,7 +25,6 @@ const CA_VARIABLES = [
   'GIT_SSL_CAINFO',
   'NODE_EXTRA_CA_CERTS',
 ];
-const SYSTEM_BUNDLES = ['/etc/ssl/certs/ca-certificates.crt', '/etc/pki/tls/certs/ca-bundle.crt', '/etc/ssl/cert.pem'];
 const LOOPBACK = /(?<=^|\/\/|@)(localhost|127\.0\.0\.1)(?=[:/]|$)/g;
 
 export function lentByHost(network: NetworkMode, host: NodeJS.ProcessEnv = process.env): Lent {

@@ -57,6 +57,6 @@ export function parseCache(bytes: Buffer): CacheDocument {
   return parseChecked(schema, bytes, 'its list of records');
 }
 
-export function layersOf({ made, steps }: CacheDocument): Layer[] {
+export function exportedLayers({ made, steps }: CacheDocument): Layer[] {
   return [...made.map(({ layer }) => layer), ...steps.flatMap(({ layers }) => layers)];
 }

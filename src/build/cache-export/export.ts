@@ -2,13 +2,13 @@ import { uniqueBlobs } from '../../oci/content.ts';
 import { plainDescriptor, writeDocument } from '../../oci/manifest.ts';
 import { MediaType } from '../../oci/model.ts';
 import { task } from '../../progress/events.ts';
-import { lineage } from '../../lock/inputs.ts';
+import { lineage } from '../../recipe/lineage.ts';
 import { saltRuntime } from '../../salt/runtime.ts';
 import { madeLayers } from '../made-layer.ts';
 import type { BuiltImage } from '../options.ts';
 import type { Session } from '../session.ts';
 import { stepRecords } from '../step-record.ts';
-import { CACHE_TYPE, checkedCache, layersOf, type CacheDocument } from './document.ts';
+import { CACHE_TYPE, checkedCache, exportedLayers, type CacheDocument } from './document.ts';
 import { writePlace, type CachePlace } from './place.ts';
 
 /** An image's steps up to the first that may hold, or may have been shaped by, a secret or a generated key. */
@@ -62,7 +62,7 @@ export async function exportCache(
     schemaVersion: 2,
     mediaType: MediaType.manifest,
     config: await writeDocument(blobs, CACHE_TYPE, document),
-    layers: uniqueBlobs(layersOf(document)).map(plainDescriptor),
+    layers: uniqueBlobs(exportedLayers(document)).map(plainDescriptor),
   });
   for (const place of places) {
     await task(session.report, { subject: 'cache', task: `export to ${place.text}` }, () =>

@@ -8,7 +8,7 @@ import { task } from '../../progress/events.ts';
 import { madeLayers } from '../made-layer.ts';
 import type { Session } from '../session.ts';
 import { saveRecord, stepRecords } from '../step-record.ts';
-import { CACHE_TYPE, MAX_CACHE_DOCUMENT_BYTES, layersOf, parseCache, type CacheDocument } from './document.ts';
+import { CACHE_TYPE, MAX_CACHE_DOCUMENT_BYTES, exportedLayers, parseCache, type CacheDocument } from './document.ts';
 import { readPlace, type CachePlace } from './place.ts';
 
 /** Of two results for one key the later is kept, so that machines which share a cache come to agree. */
@@ -32,7 +32,7 @@ async function importFrom(session: Session, source: BlobSource, root: Descriptor
   if (config.mediaType !== CACHE_TYPE) throw new MachineError('it is not a cache that this version of bake reads');
   const listed = parseCache(await readVerified(source, config, 'its list of records', MAX_CACHE_DOCUMENT_BYTES));
   const wanted = newerPart(session, listed);
-  await importBlobs(source, store.blobs, layersOf(wanted), signal);
+  await importBlobs(source, store.blobs, exportedLayers(wanted), signal);
   // A time in the future would never expire, and would outlast --refresh.
   const past = (madeAt: number): number => Math.min(madeAt, started - 1);
   for (const { key, layer, madeAt } of wanted.made) madeLayers(store).put(key, { layer, madeAt: past(madeAt) });
@@ -48,7 +48,7 @@ export async function importCache(session: Session, place: CachePlace): Promise<
     try {
       const imported = await readPlace(session, place, (source, root) => importFrom(session, source, root));
       if (!imported) note(`${place.text} holds no cache yet`);
-      else if ('reference' in place) rememberHome(session.store, place.reference, layersOf(imported));
+      else if ('reference' in place) rememberHome(session.store, place.reference, exportedLayers(imported));
     } catch (error) {
       if (!(error instanceof MachineError)) throw error;
       note(`building without ${place.text}: ${error.message}`);

@@ -8,8 +8,8 @@ import type { BlobSource } from '../../oci/documents.ts';
 import { TAG_ANNOTATION, isLayout, layoutSource, readLayoutIndex, tagOf } from '../../oci/layout.ts';
 import type { Descriptor } from '../../oci/model.ts';
 import { parseReference, type Reference } from '../../oci/reference.ts';
+import { commitAlone, writing } from '../../oci/staging.ts';
 import { stageLayout } from '../../oci/write-layout.ts';
-import { writing } from '../../publish/outputs.ts';
 import type { Session } from '../session.ts';
 
 export type CachePlace = { readonly text: string } & ({ readonly folder: string } | { readonly reference: Reference });
@@ -56,12 +56,7 @@ export async function writePlace(session: Session, place: CachePlace, root: Desc
 
 async function writeFolder({ store, signal }: Session, folder: string, root: Descriptor): Promise<void> {
   const entry = { ...root, annotations: { [TAG_ANNOTATION]: CACHE_TAG } };
-  const staged = await stageLayout(store.blobs, folder, [entry], signal);
-  try {
-    await staged.commit();
-  } finally {
-    staged.discard();
-  }
+  await commitAlone(await stageLayout(store.blobs, folder, [entry], signal));
   // CI carries the whole folder from job to job, so it must not grow with each. One shared with images is left alone.
   const { manifests = [] } = await readLayoutIndex(folder);
   if (manifests.some(({ digest }) => digest !== root.digest)) return;

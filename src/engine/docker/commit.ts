@@ -1,16 +1,16 @@
 // With no agent in a container, its changes are the top layer of a commit. The API has no way to get that alone.
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { Readable } from 'node:stream';
 import type Dockerode from 'dockerode';
-import { MachineError } from '../../errors.ts';
 import { readContent } from '../../oci/changes.ts';
 import { decompress } from '../../oci/decompress.ts';
 import { toBytePath, type Change, type Entry } from '../../oci/entry.ts';
+import { openDockerArchive } from '../../oci/read-archive.ts';
 import { parentOf } from '../../oci/tar/path.ts';
 import type { SandboxSpec } from '../engine.ts';
 import type { Cleanup, Context } from './context.ts';
 import { DAEMON_FILES, ImageFiles } from './image-files.ts';
+import { saveImage } from './save.ts';
 import { spoolTar } from './spool.ts';
 
 const DAEMON_MOUNTS = ['/dev', '/proc', '/sys', '/run/.containerenv', '/run/podman-init', '/.bake'].concat(
@@ -29,23 +29,17 @@ export async function committedChanges(
 ): Promise<Change[]> {
   const folder = store.temporaryFolder();
   cleanup.add(() => rm(folder, { recursive: true, force: true }));
-  const committed = docker.getImage(((await container.commit()) as { Id: string }).Id);
-  let saved: Change[];
+  const { Id } = (await container.commit()) as { Id: string };
+  const file = join(folder, 'image.tar');
   try {
-    saved = await spoolTar((await committed.get()) as AsyncIterable<Buffer>, join(folder, 'image.tar'), signal);
+    await saveImage(docker, Id, file, signal);
   } finally {
-    await committed.remove({ noprune: true });
+    await docker.getImage(Id).remove({ noprune: true });
   }
-  const member = (name: string): Change => {
-    const found = saved.find(({ path }) => path === name);
-    if (!found) throw new MachineError(`the daemon saved an image without ${name}`);
-    // A layer that occurs twice is stored once.
-    return found.link ? member(join(parentOf(name), found.link)) : found;
-  };
-  const [{ Layers }] = JSON.parse(bytesOf(member('manifest.json')).toString()) as [{ Layers: string[] }];
-  const top = Layers[Math.max(1, spec.layers.length)];
+  const { layers, member } = await openDockerArchive(file);
+  const top = layers[Math.max(1, spec.layers.length)];
   if (!top) return [];
-  const layer = await spoolTar(decompress(Readable.from(readContent(member(top)))), join(folder, 'top.tar'), signal);
+  const layer = await spoolTar(decompress(member(top)), join(folder, 'top.tar'), signal);
   const image = await ImageFiles.of(store, spec.layers);
   return withoutDaemonTraces(image.squash([layer]), spec, image);
 }

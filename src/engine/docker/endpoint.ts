@@ -5,6 +5,7 @@ import * as z from 'zod/mini';
 import { $ZodError } from 'zod/v4/core';
 import { MachineError, messageOf } from '../../errors.ts';
 import { digestOf, hexOf } from '../../oci/digest.ts';
+import { dockerConfigFolder } from '../../oci/docker-config.ts';
 
 /** Where a Docker or Podman daemon may listen. */
 export interface Endpoint {
@@ -24,9 +25,6 @@ const Context = z.object({
   Endpoints: z.object({ docker: z.object({ Host: z.string(), SkipTLSVerify: z.optional(z.boolean()) }) }),
 });
 
-const homeOf = (env: Environment): string => env.HOME || homedir();
-const configFolder = (env: Environment): string => env.DOCKER_CONFIG || join(homeOf(env), '.docker');
-
 function readSettings<T>(file: string, schema: z.ZodMiniType<T>): T | undefined {
   if (!existsSync(file)) return undefined;
   try {
@@ -40,7 +38,7 @@ function readSettings<T>(file: string, schema: z.ZodMiniType<T>): T | undefined 
 const dockerHost: Strategy = (env) => {
   if (!env.DOCKER_HOST) return undefined;
   // Unlike Docker's client, DOCKER_TLS verifies too: only a context can turn that off.
-  const tls = { folder: env.DOCKER_CERT_PATH || configFolder(env), verify: true };
+  const tls = { folder: env.DOCKER_CERT_PATH || dockerConfigFolder(env), verify: true };
   return {
     host: env.DOCKER_HOST,
     origin: 'DOCKER_HOST',
@@ -49,9 +47,10 @@ const dockerHost: Strategy = (env) => {
 };
 
 const dockerContext: Strategy = (env) => {
-  const name = env.DOCKER_CONTEXT || readSettings(join(configFolder(env), 'config.json'), ClientConfig)?.currentContext;
+  const name =
+    env.DOCKER_CONTEXT || readSettings(join(dockerConfigFolder(env), 'config.json'), ClientConfig)?.currentContext;
   if (!name || name === 'default') return undefined;
-  const contexts = join(configFolder(env), 'contexts');
+  const contexts = join(dockerConfigFolder(env), 'contexts');
   const id = hexOf(digestOf(name));
   const context = readSettings(join(contexts, 'meta', id, 'meta.json'), Context)?.Endpoints.docker;
   if (!context) {
@@ -68,14 +67,15 @@ const containerHost: Strategy = (env) =>
   env.CONTAINER_HOST ? { host: env.CONTAINER_HOST, origin: 'CONTAINER_HOST' } : undefined;
 
 function usualSockets(env: Environment, run: string): Endpoint[] {
+  const home = env.HOME || homedir();
   const userRun = env.XDG_RUNTIME_DIR || join(run, 'user', String(process.getuid?.()));
   const sockets = {
     Docker: join(run, 'docker.sock'),
     'rootless Docker': join(userRun, 'docker.sock'),
-    'Docker Desktop': join(homeOf(env), '.docker/run/docker.sock'),
+    'Docker Desktop': join(home, '.docker/run/docker.sock'),
     'rootless Podman': join(userRun, 'podman/podman.sock'),
     Podman: join(run, 'podman/podman.sock'),
-    'Podman machine': join(homeOf(env), '.local/share/containers/podman/machine/podman.sock'),
+    'Podman machine': join(home, '.local/share/containers/podman/machine/podman.sock'),
   };
   return Object.entries(sockets)
     .filter(([, path]) => existsSync(path))

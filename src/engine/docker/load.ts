@@ -29,7 +29,7 @@ export function loadImage(
   // Spelled out, since Podman would put a short name under localhost/.
   const names = tags.map((tag) => formatReference(parseReference(tag)));
   const send = (omitLayers: number): Promise<string> =>
-    sendArchive(docker, dockerArchive(blobs, image, names, { omitLayers }), signal);
+    sendArchive(docker, dockerArchive(blobs, [{ image, tags: names, omitLayers }]), signal);
   const load = async (): Promise<string> => {
     const present = await unlessMissing(docker.getImage((await writeConfig(blobs, image)).digest).inspect());
     if (present) {

@@ -1,9 +1,9 @@
 // Logins, from where Docker, Podman and their credential helpers keep them.
 import { readFileSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { join } from 'node:path';
 import * as z from 'zod/mini';
 import { MachineError, hasCode, messageOf } from '../../errors.ts';
+import { dockerConfigFolder } from '../docker-config.ts';
 import { DOCKER_HUB } from '../reference.ts';
 
 export type Credentials =
@@ -21,10 +21,6 @@ const configSchema = z.object({
   credHelpers: z.nullish(z.record(z.string(), z.string())),
   credsStore: text,
 });
-
-export function dockerConfigFolder(env: NodeJS.ProcessEnv): string {
-  return env.DOCKER_CONFIG || join(homedir(), '.docker');
-}
 
 /** A parser's message may quote the text, which holds passwords, so none is passed on. */
 function parseQuietly<T>(schema: z.ZodMiniType<T>, json: string, what: string): T {

@@ -57,22 +57,22 @@ export function encodeHeader(header: Header): Buffer {
 export function decodeHeader(block: Buffer): Header {
   if (readNumber(block, CHECKSUM) !== checksum(block)) throw new TarError('a header has the wrong checksum');
   // GNU's own format, whose magic ends in a space, keeps other things where ustar has the prefix.
-  const prefix = readText(block, MAGIC) === 'ustar' ? readText(block, PREFIX) : '';
+  const prefix = textField(block, MAGIC) === 'ustar' ? textField(block, PREFIX) : '';
   return {
-    name: (prefix && `${prefix}/`) + readText(block, NAME),
-    flag: readText(block, FLAG),
+    name: (prefix && `${prefix}/`) + textField(block, NAME),
+    flag: textField(block, FLAG),
     mode: readNumber(block, NUMBERS.mode),
     uid: readNumber(block, NUMBERS.uid),
     gid: readNumber(block, NUMBERS.gid),
     size: readNumber(block, NUMBERS.size),
     mtime: readNumber(block, NUMBERS.mtime),
-    link: readText(block, LINK),
+    link: textField(block, LINK),
     major: readNumber(block, NUMBERS.major),
     minor: readNumber(block, NUMBERS.minor),
   };
 }
 
-export function readText(bytes: Buffer, [offset, length]: Field = [0, bytes.length]): string {
+export function textField(bytes: Buffer, [offset, length]: Field = [0, bytes.length]): string {
   const end = bytes.indexOf(0, offset);
   return bytes.toString('latin1', offset, end < 0 ? offset + length : Math.min(end, offset + length));
 }
@@ -83,7 +83,7 @@ function readNumber(block: Buffer, field: Field): number {
     const bits = BigInt(`0x${block.toString('hex', offset, offset + length)}`);
     return Number(BigInt.asIntN(length * 8 - 1, bits));
   }
-  const digits = readText(block, field).trim();
+  const digits = textField(block, field).trim();
   if (!/^[0-7]*$/.test(digits)) throw new TarError(`${JSON.stringify(digits)} in a header is not a number`);
   return digits ? parseInt(digits, 8) : 0;
 }

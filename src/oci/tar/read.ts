@@ -1,7 +1,7 @@
 import type { Entry } from '../entry.ts';
 import { ByteReader } from './byte-reader.ts';
 import { BLOCK, OPAQUE_MARKER, TYPE_FLAGS, TarError, WHITEOUT_PREFIX, XATTR_PREFIX, paddingAfter } from './format.ts';
-import { decodeHeader, readText, type Header } from './header.ts';
+import { decodeHeader, textField, type Header } from './header.ts';
 import { checkedName, childOf, entryPath, nameOf, parentOf } from './path.ts';
 import { decodePax, type PaxRecords } from './pax.ts';
 
@@ -61,7 +61,7 @@ async function nextEntry(reader: ByteReader): Promise<Entry | undefined> {
     }
     const data = (await reader.exactly(header.size + paddingAfter(header.size))).subarray(0, header.size);
     const gnuName = GNU_NAMES[header.flag];
-    if (gnuName) records.set(gnuName, readText(data));
+    if (gnuName) records.set(gnuName, textField(data));
     // Container runtimes ignore global headers.
     else if (header.flag === 'x') for (const [key, value] of decodePax(data)) records.set(key, value);
   }
