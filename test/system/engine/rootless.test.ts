@@ -1,5 +1,6 @@
-// `nobody` gets subordinate ids only in a mount namespace of the test's own, so the machine's accounts are untouched.
-import { chmodSync, cpSync, mkdirSync, realpathSync } from 'node:fs';
+// `nobody` gets subordinate ids and a /dev/net/tun only in a mount namespace of the test's own, so the machine's
+// accounts and devices are untouched.
+import { chmodSync, cpSync, mkdirSync, readFileSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
 import { execa } from 'execa';
@@ -7,6 +8,7 @@ import { beforeAll, expect, test } from 'vitest';
 import { packageRoot } from '../../../src/package.ts';
 import { folderWith, sharedHome, writeFiles } from '../../support/bake.ts';
 import { buildLayout, unpack } from '../../support/image.ts';
+import { listen } from '../docker/relay.ts';
 
 const STATES = `
 keeper:
@@ -35,19 +37,20 @@ const AS_NOBODY = `
   mount --bind ids /etc/subgid
   mount --bind "$1" bake/node_modules
   mount --bind "$2" node
+  mount -t tmpfs tmpfs /dev/net
+  mknod -m "$TUN_MODE" /dev/net/tun c 10 200
   shift 2
   exec setpriv --reuid=nobody --regid=nogroup --clear-groups "$PWD/node" "$@"`;
 
 const home = folderWith();
 let asRoot: string;
 
-function nodeAsNobody(args: string[]) {
+function nodeAsNobody(args: string[], more = {}) {
   const mounts = [realpathSync(join(packageRoot, 'node_modules')), process.execPath];
-  const env = { HOME: home, BAKE_HOME: join(home, 'store'), TMPDIR: home };
+  const env = { HOME: home, BAKE_HOME: join(home, 'store'), TMPDIR: home, TUN_MODE: '600', ...more };
   return execa('unshare', ['--mount', 'sh', '-ec', AS_NOBODY, 'sh', ...mounts, ...args], { cwd: home, env });
 }
 
-/** Whether /dev/net/tun is open to users is up to the machine, so these builds use its network. */
 const bakeAsNobody = (args: string[]) => nodeAsNobody(['bake/dist/bake.cjs', ...args, '--network', 'host']);
 
 async function describeFiles(layout: string) {
@@ -59,10 +62,14 @@ async function describeFiles(layout: string) {
 beforeAll(async () => {
   const recipe = (name: string) => `from: base\nsteps: [{sls_build: [${name}]}]\n`;
   writeFiles(home, {
-    ...Object.fromEntries(['odd', 'failing', 'slow'].map((name) => [`images/${name}.yaml`, recipe(name)])),
+    ...Object.fromEntries(['odd', 'failing', 'slow', 'online'].map((name) => [`images/${name}.yaml`, recipe(name)])),
     'states/odd.sls': STATES,
     'states/failing.sls': 'doomed: test.fail_without_changes',
     'states/slow.sls': 'sleep 1000: cmd.run',
+    'states/online.sls': `reach:
+      cmd.run:
+        - shell: /bin/bash
+        - name: grep -q tap0 /proc/net/dev && head -n 1 </dev/tcp/10.0.2.2/\${http_proxy##*:} >/heard`,
     'caller.mjs': CALLER,
     ids: 'nobody:200000:65536\n',
     node: '',
@@ -101,6 +108,18 @@ test('an unprivileged user gets the same files as root', async () => {
   const files = await describeFiles(join(home, 'layout'));
   expect(files).toContain('./srv/kept/secret f 600 4321 0 1 ');
   expect(files).toEqual(await describeFiles(asRoot));
+});
+
+test('an unprivileged user has the private network if /dev/net/tun is open to users, and is told if not', async () => {
+  const port = await listen((connection) => connection.end('from the host\n'));
+  const args = ['bake/dist/bake.cjs', 'build', 'online', '-o', 'oci:online:latest'];
+  const env = { http_proxy: `http://127.0.0.1:${port}` };
+  await expect(nodeAsNobody(args, env)).rejects.toMatchObject({
+    exitCode: 3,
+    stderr: expect.stringContaining('--network host'),
+  });
+  await nodeAsNobody(args, { ...env, TUN_MODE: '666' });
+  expect(readFileSync(join(await unpack(join(home, 'online')), 'heard'), 'utf8')).toBe('from the host\n');
 });
 
 test('an unprivileged caller of the library gets results, events and errors, and can abort', async () => {
