@@ -11,6 +11,7 @@ from typing import Any, Optional
 from salt.utils.timed_subprocess import TimedProc
 
 from bake_guest.hooks.wrap import Function, around
+from bake_guest.packages import apt
 from bake_guest.packages.cache import CommandCache
 
 # How long output may trickle in after a command has exited, before the writer is taken for a daemon.
@@ -25,7 +26,7 @@ def install(cache: CommandCache) -> None:
             command.stdout, command.stderr = command.attempt.recorded
             command.process = SimpleNamespace(returncode=0, pid=os.getpid())
             return
-        original(command, args, **options)
+        original(command, apt.with_options(command.attempt.command, args) if command.attempt else args, **options)
         command.process.communicate = lambda input=None: _communicate(command.process, input)
 
     @around(TimedProc, "run")

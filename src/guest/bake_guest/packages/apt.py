@@ -9,6 +9,7 @@ import shutil
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from bake_guest import paths, trust
 from bake_guest.packages.managers import PackageCommand
@@ -19,8 +20,10 @@ LISTS = Path("/var/lib/apt/lists")
 KEPT_PACKAGES = Path(paths.CACHE, "apt-packages")
 KEPT_LISTS = Path(paths.CACHE, "apt-lists")
 
+
 SETTINGS = f"""
 Dir::Cache::archives "{ARCHIVES}/";
+Dir::Cache::pkgcache "";
 Acquire::https::CAInfo "{trust.BUNDLE}";
 Acquire::Languages "none";
 Acquire::Retries "3";
@@ -30,8 +33,18 @@ Dpkg::Options:: "--force-unsafe-io";
 
 
 def configure() -> None:
-    (ARCHIVES / "partial").mkdir(parents=True)
-    Path(paths.WORK, "apt.conf").write_text(SETTINGS)
+    """apt takes half a second to index its lists. Builds with the same sources share that index, which apt checks."""
+    (ARCHIVES / "partial").mkdir(parents=True, exist_ok=True)
+    KEPT_LISTS.mkdir(exist_ok=True)
+    index = f'Dir::Cache::srcpkgcache "{KEPT_LISTS / _sources_key()}.bin";'
+    Path(paths.WORK, "apt.conf").write_text(SETTINGS + index)
+
+
+def with_options(command: PackageCommand, args: Any) -> Any:
+    """A refresh would throw the index away, even when no list has changed."""
+    if command.manager == "apt-get" and command.refreshes and isinstance(args, list):
+        return [*args, "-o", "pkgCacheFile::Generate=false"]
+    return args
 
 
 def lend_downloads(command: PackageCommand, environment: dict[str, str]) -> None:
@@ -80,16 +93,20 @@ def keep_downloads(command: PackageCommand) -> None:
 @contextlib.contextmanager
 def _kept_lists() -> Iterator[Path]:
     """The lists of the image's own sources, locked against other builds."""
-    sources = [Path("/etc/apt/sources.list"), *sorted(Path("/etc/apt/sources.list.d").glob("*"))]
-    content = b"\0".join(file.read_bytes() for file in sources if file.is_file())
-    folder = KEPT_LISTS / hashlib.sha256(os.uname().machine.encode() + content).hexdigest()
-    folder.mkdir(parents=True, exist_ok=True)
+    folder = KEPT_LISTS / _sources_key()
+    folder.mkdir(exist_ok=True)
     lock = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield folder
     finally:
         os.close(lock)
+
+
+def _sources_key() -> str:
+    sources = [Path("/etc/apt/sources.list"), *sorted(Path("/etc/apt/sources.list.d").glob("*"))]
+    content = b"\0".join(file.read_bytes() for file in sources if file.is_file())
+    return hashlib.sha256(os.uname().machine.encode() + content).hexdigest()
 
 
 def _keep(file: Path, destination: Path) -> None:
