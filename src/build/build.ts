@@ -1,21 +1,21 @@
 import { DamagedError } from '../oci/blobs.ts';
 import { keyOf } from '../oci/digest.ts';
 import { writeImage } from '../oci/manifest.ts';
-import { DEFAULT_PATH, hostPlatform, type Image, type Layer, type Platform } from '../oci/model.ts';
+import { hostPlatform, type Platform } from '../oci/model.ts';
 import { withStandardLabels } from '../publish/labels.ts';
 import { loadRecipe } from '../recipe/load.ts';
 import type { Base, Recipe } from '../recipe/recipe.ts';
 import { nameImage } from '../store/images.ts';
 import { bootstrapRecipe } from './bootstrap.ts';
-import { configOf } from './image-config.ts';
-import { madeLayer, type MadeLayer } from './made-layer.ts';
+import { afterStep, bootstrappedImage, configured, draftOn, type Draft } from './draft.ts';
+import { madeLayer } from './made-layer.ts';
 import type { BuiltImage, BuiltStep } from './options.ts';
 import type { Session } from './session.ts';
 import { buildStep } from './step.ts';
-import { startRecipe, titleOf } from './step-input.ts';
+import { startRecipe, stepInput, titleOf } from './step-input.ts';
 
-/** An image before it is labelled and written. */
-type Draft = Pick<BuiltImage, 'image' | 'steps'>;
+/** A recipe's image before it is labelled and written. */
+type Applied = Draft & Pick<BuiltImage, 'steps'>;
 
 /** Each attempt drops the damaged blob or snapshot that it met. */
 const DAMAGE_ATTEMPTS = 4;
@@ -47,19 +47,19 @@ export function buildRecipes(
   const overridden = [options.pillar, options.set, Object.keys(options.secrets ?? {})].some((list) => list?.length);
 
   return repairingDamage(session, async () => {
-    const drafts = new Map<string, Promise<Draft>>();
-    const draftOf = (recipe: Recipe, platform: Platform, asParent: boolean): Promise<Draft> => {
+    const drafts = new Map<string, Promise<Applied>>();
+    const draftOf = (recipe: Recipe, platform: Platform, asParent: boolean): Promise<Applied> => {
       const named =
         !asParent || (!overridden && recipes.some((other) => keyOf(hold(other, platform)) === keyOf(recipe)));
       const key = keyOf([recipe, platform, named]);
-      const start = async (): Promise<Draft> => {
+      const start = async (): Promise<Applied> => {
         const { from } = recipe;
         const parent =
           from.kind === 'recipe' ? draftOf(from.recipe, platform, true) : outsideBase(session, from, platform);
         return applyRecipe(session, recipe, await parent, named);
       };
       if (!drafts.has(key)) drafts.set(key, start());
-      return drafts.get(key) as Promise<Draft>;
+      return drafts.get(key) as Promise<Applied>;
     };
     const builds = recipes.flatMap((recipe, index) =>
       platforms.map(async (platform) => {
@@ -82,48 +82,31 @@ async function outsideBase(
   session: Session,
   base: Exclude<Base, { kind: 'recipe' }>,
   platform: Platform,
-): Promise<Draft> {
+): Promise<Applied> {
   if (base.kind !== 'bootstrap') {
-    return { image: await (await import('./pulled-base.ts')).pulledBase(session, base, platform), steps: [] };
+    return { ...draftOn(await (await import('./pulled-base.ts')).pulledBase(session, base, platform)), steps: [] };
   }
   const made = await madeLayer(session, bootstrapRecipe(session, base, platform));
-  return { image: bootstrappedImage(session, base.suite, platform, made), steps: [] };
+  return { ...draftOn(bootstrappedImage(session, base.suite, platform, made)), steps: [] };
 }
 
-export function bootstrappedImage(session: Session, suite: string, platform: Platform, made: MadeLayer): Image {
-  const Env = [`PATH=${DEFAULT_PATH}`];
-  const empty = { platform, config: { Env }, layers: [], history: [] };
-  return withLayers(session, empty, `bootstrap debian ${suite}`, { layers: [made.layer], madeAt: made.madeAt });
-}
-
-export function withLayers(
-  { epoch }: Session,
-  image: Image,
-  title: string,
-  { layers, madeAt }: { readonly layers: readonly Layer[]; readonly madeAt: number },
-): Image {
-  const created = new Date(epoch === undefined ? madeAt : epoch * 1000).toISOString();
-  const history = layers.map(() => ({ created, created_by: `bake: ${title}` }));
-  return { ...image, created, layers: [...image.layers, ...layers], history: [...image.history, ...history] };
-}
-
-async function applyRecipe(session: Session, recipe: Recipe, parent: Draft, named: boolean): Promise<Draft> {
-  let { image } = parent;
+async function applyRecipe(session: Session, recipe: Recipe, parent: Applied, named: boolean): Promise<Applied> {
+  let draft: Draft = parent;
   let firstStart: readonly string[] | undefined;
   const steps: BuiltStep[] = [...parent.steps];
   if (recipe.steps.length > 0) {
     const run = await startRecipe(session, recipe, named);
     for (const [index, step] of recipe.steps.entries()) {
-      const { key, record, cached } = await buildStep({ ...run, step, index, parent: image });
-      image = withLayers(session, image, titleOf(step), record);
+      const { key, record, cached } = await buildStep(stepInput(run, index, draft));
+      draft = afterStep(session, draft, titleOf(step), record);
       firstStart = record.firstStart;
       steps.push({ title: titleOf(step), cached, layers: record.layers, states: record.states, record: key });
     }
   }
-  return { image: { ...image, config: configOf(recipe, image.config, firstStart) }, steps };
+  return { ...configured(draft, recipe, firstStart), steps };
 }
 
-async function finish(session: Session, recipe: Recipe, draft: Draft): Promise<BuiltImage> {
+async function finish(session: Session, recipe: Recipe, draft: Applied): Promise<BuiltImage> {
   const image = withStandardLabels(draft.image, recipe);
   return { recipe, image, steps: draft.steps, manifest: await writeImage(session.store.blobs, image) };
 }

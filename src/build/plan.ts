@@ -1,16 +1,15 @@
-import { hostPlatform, type Image } from '../oci/model.ts';
+import { hostPlatform } from '../oci/model.ts';
 import { loadRecipe } from '../recipe/load.ts';
 import type { Recipe } from '../recipe/recipe.ts';
 import { bootstrapRecipe } from './bootstrap.ts';
-import { bootstrappedImage, withLayers } from './build.ts';
-import { configOf } from './image-config.ts';
+import { afterStep, bootstrappedImage, configured, draftOn, type Draft } from './draft.ts';
 import { findMadeLayer } from './made-layer.ts';
 import type { BuildOptions } from './options.ts';
 import { pulledBase } from './pulled-base.ts';
 import { withSession, type Session } from './session.ts';
 import { withRunner } from './step.ts';
 import { decide } from './step-cache.ts';
-import { startRecipe, titleOf } from './step-input.ts';
+import { startRecipe, stepInput, titleOf } from './step-input.ts';
 
 export interface PlannedStep {
   readonly recipe: string;
@@ -35,13 +34,13 @@ async function planRecipe(
   recipe: Recipe,
   named: boolean,
   planned: PlannedStep[],
-): Promise<Image | undefined> {
-  let image = await planBase(session, recipe, planned);
+): Promise<Draft | undefined> {
+  let draft = await planBase(session, recipe, planned);
   const run = await startRecipe(session, recipe, named);
   let firstStart: readonly string[] | undefined;
   for (const [index, step] of recipe.steps.entries()) {
     const names = { recipe: recipe.name, step: titleOf(step) };
-    if (!image) {
+    if (!draft) {
       planned.push(
         run.noCache
           ? { ...names, runs: 'yes', reason: '--no-cache' }
@@ -49,25 +48,25 @@ async function planRecipe(
       );
       continue;
     }
-    const input = { ...run, step, index, parent: image };
+    const input = stepInput(run, index, draft);
     const decision = await withRunner(input, (runner) => decide(input, async () => (await runner()).pillar()));
     if ('miss' in decision) {
       planned.push({ ...names, runs: 'yes', reason: decision.miss });
-      image = undefined;
+      draft = undefined;
       continue;
     }
     const record = 'hit' in decision ? decision.hit.record : decision.renewed;
     planned.push({ ...names, runs: 'no' });
-    image = withLayers(session, image, names.step, record);
+    draft = afterStep(session, draft, names.step, record);
     firstStart = record.firstStart;
   }
-  return image && { ...image, config: configOf(recipe, image.config, firstStart) };
+  return draft && configured(draft, recipe, firstStart);
 }
 
-async function planBase(session: Session, { name, from }: Recipe, planned: PlannedStep[]): Promise<Image | undefined> {
+async function planBase(session: Session, { name, from }: Recipe, planned: PlannedStep[]): Promise<Draft | undefined> {
   const platform = session.options.platforms?.[0] ?? hostPlatform();
   if (from.kind === 'recipe') return planRecipe(session, from.recipe, false, planned);
-  if (from.kind !== 'bootstrap') return pulledBase(session, from, platform);
+  if (from.kind !== 'bootstrap') return draftOn(await pulledBase(session, from, platform));
   const made = findMadeLayer(session, bootstrapRecipe(session, from, platform));
   const names = { recipe: name, step: `bootstrap debian ${from.suite}` };
   planned.push(
@@ -75,5 +74,5 @@ async function planBase(session: Session, { name, from }: Recipe, planned: Plann
       ? { ...names, runs: 'no' }
       : { ...names, runs: 'yes', reason: session.options.refresh ? '--refresh' : 'first build' },
   );
-  return made && bootstrappedImage(session, from.suite, platform, made);
+  return made && draftOn(bootstrappedImage(session, from.suite, platform, made));
 }

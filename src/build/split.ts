@@ -5,13 +5,9 @@ import { ancestorsOf } from './filter.ts';
 const BULK = /^(usr|opt)\//;
 const SMALLEST_BULK_PART = 4 << 20;
 
-/**
- * What each large install put under /usr and /opt: a rebuild neither compresses nor pushes such a part again.
- * `others` are the paths that were written before an install, and so are in its snapshot without being its work.
- */
-export function bulkParts(changes: readonly Change[], others: ReadonlySet<string>): Change[][] {
-  const isBulk = ({ path, type }: Change): boolean =>
-    BULK.test(path) && !['whiteout', 'directory'].includes(type) && !others.has(path);
+/** What each large install put under /usr and /opt: a rebuild neither compresses nor pushes such a part again. */
+export function bulkParts(changes: readonly Change[]): Change[][] {
+  const isBulk = ({ path, type }: Change): boolean => BULK.test(path) && !['whiteout', 'directory'].includes(type);
   const linkedOutside = new Set(changes.filter((change) => change.inode && !isBulk(change)).map(({ inode }) => inode));
   const installs = new Map<string, Change[]>();
   for (const change of changes) {

@@ -2,7 +2,7 @@ import { keyOf } from '../oci/digest.ts';
 import type { PillarHashes, Read } from '../salt/protocol.ts';
 import { pillarIsStatic } from '../salt/sources.ts';
 import type { Session } from './session.ts';
-import { keyPartsOf, pillarSourcesDigest, type StepInput } from './step-input.ts';
+import { pillarSourcesDigest, type StepInput } from './step-input.ts';
 import { changedPillar, changedSource, hashReads } from './step-reads.ts';
 import { recordsOfStep, type KeyedRecord, type StepRecord } from './step-record.ts';
 
@@ -23,7 +23,7 @@ export function isOutdated({ options, started }: Session, madeAt: number): boole
 }
 
 export function stepKeyOf(input: StepInput): string {
-  return keyOf(keyPartsOf(input));
+  return keyOf(input.keyParts);
 }
 
 /** Finds an earlier run that would give the same result, or says in one line why there is none. */
@@ -45,8 +45,12 @@ export async function decide(input: StepInput, render: RenderPillar): Promise<De
   const match = candidates.find(({ record }) => !changedPillar(input, record.reads, hashes));
   if (!match) return { miss: last.objection ?? changedPillar(input, last.record.reads, hashes) ?? 'pillar changed' };
   // A secret may have taken the place of an equal plain value, so the reads are hashed anew.
-  const { files, pillar } = match.record.reads;
-  const all = [...files.map(([read]) => read), ...(pillar ?? []).map(([path]): Read => ['pillar', ...path]), ...reads];
+  const { files, image, pillar } = match.record.reads;
+  const all = [
+    ...[...files, ...image].map(([read]) => read),
+    ...(pillar ?? []).map(([path]): Read => ['pillar', ...path]),
+    ...reads,
+  ];
   const distinct = [...new Map(all.map((read) => [read.join('\0'), read])).values()];
   return {
     renewed: { ...match.record, reads: hashReads(input, known ? input.sources : input.staged(), distinct, hashes) },
@@ -70,13 +74,13 @@ function lastPartsKey({ recipe, index, parent }: StepInput): string {
 function changedKeyPart(input: StepInput): string {
   const before = input.session.store.records<Record<string, string>>('last-steps').get(lastPartsKey(input));
   if (!before) return 'first build';
-  const changed = Object.entries(keyPartsOf(input)).findLast(([name, hash]) => before[name] !== hash);
+  const changed = Object.entries(input.keyParts).findLast(([name, hash]) => before[name] !== hash);
   return changed ? `${changed[0]} changed` : 'its last result is not in the store';
 }
 
 /** Keeps the parts of the step's key, so that the next miss can name the one that changed. */
 export function rememberKeyParts(input: StepInput): void {
   const records = input.session.store.records<Record<string, string>>('last-steps');
-  const parts = keyPartsOf(input);
-  if (keyOf(records.get(lastPartsKey(input))) !== keyOf(parts)) records.put(lastPartsKey(input), parts);
+  const key = lastPartsKey(input);
+  if (keyOf(records.get(key)) !== stepKeyOf(input)) records.put(key, input.keyParts);
 }

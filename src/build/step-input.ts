@@ -5,6 +5,8 @@ import { saltYamlFromText } from '../recipe/salt-yaml.ts';
 import type { PillarHashes } from '../salt/protocol.ts';
 import { runtimeKey } from '../salt/runtime.ts';
 import { pillarFilesDigest, sourcesOf, stageSources, type Sources, type StagedSources } from '../salt/sources.ts';
+import type { Draft } from './draft.ts';
+import type { Outline } from './outline.ts';
 import type { Session } from './session.ts';
 
 /** One recipe's build, and what its steps share. */
@@ -26,6 +28,10 @@ export interface StepInput extends RecipeRun {
   readonly step: Step;
   readonly index: number;
   readonly parent: Image;
+  /** The parent's. */
+  readonly outline: Outline;
+  /** All that decides the step besides what it reads, each under the name that a miss is explained by. */
+  readonly keyParts: Readonly<Record<string, string>>;
 }
 
 export async function startRecipe(session: Session, recipe: Recipe, named: boolean): Promise<RecipeRun> {
@@ -50,12 +56,13 @@ export function titleOf({ kind, mods }: Step): string {
 }
 
 /** Raise it when the same inputs would give another layer or record. */
-const FORMAT = 1;
+const FORMAT = 2;
 
-/** All that decides a step besides what it reads, each under the name that a miss is explained by. */
-export function keyPartsOf({ session, recipe, step, parent }: StepInput): Record<string, string> {
+export function stepInput(run: RecipeRun, index: number, { image: parent, outline }: Draft): StepInput {
+  const { session, recipe } = run;
+  const step = recipe.steps[index] as Step;
   const parts = {
-    'the image before it': [parent.layers.map(({ diffId }) => diffId), parent.platform],
+    'the image before it': [outline.shape, parent.layers.length, parent.platform],
     "the parent's environment": parent.config.Env ?? [],
     'the step': [step.kind, step.mods, step.saltenv, step.pillarenv, step.exclude],
     'the Salt runtime': [FORMAT, runtimeKey(recipe.salt, parent.platform)],
@@ -64,7 +71,8 @@ export function keyPartsOf({ session, recipe, step, parent }: StepInput): Record
     keep: recipe.keep,
     SOURCE_DATE_EPOCH: session.epoch,
   };
-  return Object.fromEntries(Object.entries(parts).map(([name, value]) => [name, keyOf(value)]));
+  const keyParts = Object.fromEntries(Object.entries(parts).map(([name, value]) => [name, keyOf(value)]));
+  return { ...run, step, index, parent, outline, keyParts };
 }
 
 /** Inline pillar as YAML, lowest precedence first. */

@@ -7,6 +7,7 @@ import type { Layer } from '../oci/model.ts';
 import { noteLayer } from '../sbom/inventory.ts';
 import { fingerprint } from './fingerprint.ts';
 import { bulkParts, restOf } from './split.ts';
+import type { StepClock } from './step-clock.ts';
 import type { StepInput } from './step-input.ts';
 
 /** Docker runs no image of more than 127 layers. From half of that on, each step makes only one. */
@@ -15,41 +16,30 @@ const MOST_LAYERS = 125;
 interface EarlyLayer {
   readonly key: Promise<string>;
   readonly layer: Promise<Layer>;
-  /** Settles when all work on it has ended. */
-  readonly ended: Promise<unknown>;
   readonly cancel: AbortController;
 }
 
 /** Cuts one step's changes into layers, and stores them. */
 export class StepLayers {
-  private readonly statePaths = new Set<string>();
   private readonly early: EarlyLayer[] = [];
 
-  /** `started` is the step's start, in seconds. */
   constructor(
     private readonly input: StepInput,
-    private readonly started: number,
+    private readonly clock: StepClock,
   ) {}
-
-  /** Notes what had changed before a package command. */
-  madeByStates(changes: readonly Change[]): void {
-    for (const { path, type } of changes) if (type !== 'directory') this.statePaths.add(path);
-  }
 
   /** Starts on an install's layer while later states run. It is used if they leave its files alone. */
   installed(snapshot: readonly Change[]): void {
-    const { session, recipe, index, secrets } = this.input;
+    const { session, secrets } = this.input;
     // Nothing is stored before it has been searched for secrets.
     if (Object.keys(secrets).length > 0) return;
-    const changes = squash([snapshot], () => []);
-    for (const part of bulkParts(changes, this.statePaths)) {
+    for (const part of bulkParts(squash([snapshot], () => []))) {
       const cancel = new AbortController();
       const signal = AbortSignal.any([cancel.signal, session.signal]);
       const key = this.keyOf(part, signal);
       const layer = key.then((name) => this.store(name, part, signal));
-      const hasNextStep = index + 1 < recipe.steps.length;
-      const prepared = layer.then(async (stored) => hasNextStep && (await session.engine()).prepare?.(stored, signal));
-      this.early.push({ key, layer, cancel, ended: prepared.catch(() => undefined) });
+      layer.catch(() => undefined); // It is awaited if it is wanted.
+      this.early.push({ key, layer, cancel });
     }
   }
 
@@ -60,7 +50,7 @@ export class StepLayers {
         hint: 'Apply several SLS in one step.',
       });
     }
-    const bulk = bulkParts(changes, this.statePaths).slice(0, Math.max(0, MOST_LAYERS / 2 - parent.layers.length));
+    const bulk = bulkParts(changes).slice(0, Math.max(0, MOST_LAYERS / 2 - parent.layers.length));
     const parts = [...bulk, restOf(changes, bulk)].filter((part) => part.length > 0);
     const keys = await Promise.all(parts.map((part) => this.keyOf(part, session.signal)));
     const begun = new Map<string, EarlyLayer>();
@@ -72,31 +62,36 @@ export class StepLayers {
     const layers = keys.map(
       (key, index) => begun.get(key)?.layer ?? this.store(key, parts[index] ?? [], session.signal),
     );
-    await Promise.allSettled([...layers, ...this.early.map(({ ended }) => ended)]);
+    await Promise.allSettled(layers);
     return Promise.all(layers);
   }
 
   /** Ends the work on layers that will not be needed. */
   async close(): Promise<void> {
     for (const { cancel } of this.early) cancel.abort();
-    await Promise.all(this.early.map(({ ended }) => ended));
+    await Promise.allSettled(this.early.map(({ layer }) => layer));
   }
 
   private async keyOf(part: readonly Change[], signal: AbortSignal): Promise<string> {
-    return keyOf([await fingerprint(part, this.started, signal), this.input.session.epoch]);
+    return keyOf([await fingerprint(part, this.clock, signal), this.input.session.epoch]);
   }
 
   /** A part equal to one that was stored before gives that very layer, with no compressing. */
   private async store(key: string, part: readonly Change[], signal: AbortSignal): Promise<Layer> {
-    const { store, epoch = Infinity } = this.input.session;
+    const { session, recipe, index } = this.input;
+    const { store, epoch = Infinity } = session;
     const known = store.records<Layer>('layers');
     const found = known.get(key);
     if (found && store.blobs.has(found)) {
       known.touch(key);
       return found;
     }
+    const engine = await session.engine();
     const clamped = part.map((change) => (change.mtime > epoch ? { ...change, mtime: epoch } : change));
-    const layer = await writeLayer(store.blobs, clamped, signal);
+    const written = writeLayer(store.blobs, clamped, signal);
+    // If preparing fails, the next step unpacks the layer, and reports what is wrong.
+    await Promise.allSettled([written, index + 1 < recipe.steps.length && engine.prepare?.(clamped, written, signal)]);
+    const layer = await written;
     await noteLayer(store, layer, part);
     known.put(key, layer);
     return layer;

@@ -1,17 +1,21 @@
-import type { FileRead, PillarHashes, Read } from '../salt/protocol.ts';
+import { fromBytePath } from '../oci/entry.ts';
+import type { FileRead, ImageRead, PillarHashes, Read } from '../salt/protocol.ts';
 import { MISSING } from '../salt/source-tree.ts';
 import type { Sources } from '../salt/sources.ts';
 import { keyedHash } from '../store/secret-key.ts';
+import { changedFile, seenIn } from './outline.ts';
 import { pillarSourcesDigest, type StepInput } from './step-input.ts';
 import type { StepReads } from './step-record.ts';
 
 /** Hashes what Salt says that it read, from the very copy that it read. */
 export function hashReads(input: StepInput, sources: Sources, reads: readonly Read[], pillar: PillarHashes): StepReads {
-  const files = reads.filter((read): read is FileRead => !read[0].startsWith('pillar'));
+  const files = reads.filter((read): read is FileRead => ['file', 'listing', 'all-files'].includes(read[0]));
+  const image = reads.filter((read): read is ImageRead => read[0] === 'opened' || read[0] === 'sized');
   const paths = reads.filter((read) => read[0] === 'pillar').map((read) => read.slice(1));
   const readSources = reads.some((read) => read[0] === 'pillar-sources');
   return {
     files: files.map((read) => [read, sources.states.digest(read)]),
+    image: seenIn(input.outline, image),
     pillarSources: pillarSourcesDigest(input, sources),
     pillar: readSources ? null : paths.map((path) => [path, pillarHash(input, pillar, path)]),
     secrets: Object.fromEntries(
@@ -31,6 +35,8 @@ export function changedSource(input: StepInput, reads: StepReads): string | unde
     if (now === MISSING || before === MISSING) return `${url} was ${now === MISSING ? 'removed' : 'added'}`;
     return now.split(' ')[1] === before.split(' ')[1] ? `the mode of ${url} changed` : `${url} changed`;
   }
+  const earlier = changedFile(input.outline, reads.image);
+  if (earlier) return `${fromBytePath(earlier)} changed in an earlier step`;
   const secret = Object.entries(reads.secrets).find(([name, hash]) => secretHash(input, name) !== hash);
   return secret && `secret ${secret[0]} changed`;
 }

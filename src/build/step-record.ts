@@ -1,14 +1,17 @@
-import { rmSync, statSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { keyOf } from '../oci/digest.ts';
 import type { Layer } from '../oci/model.ts';
 import type { StateResult } from '../progress/events.ts';
 import type { FileRead } from '../salt/protocol.ts';
-import type { Records } from '../store/records.ts';
+import type { Keyed, Records } from '../store/records.ts';
 import type { Store } from '../store/store.ts';
+import type { Outline, Seen } from './outline.ts';
 
 /** What a step read, as hashes. */
 export interface StepReads {
   readonly files: readonly (readonly [read: FileRead, digest: string])[];
+  /** The files that the states of earlier steps wrote. */
+  readonly image: Seen;
   readonly pillarSources: string;
   /** By path. Null when it read the pillar's sources themselves. */
   readonly pillar: readonly (readonly [path: readonly string[], hash: string])[] | null;
@@ -23,16 +26,15 @@ export interface StepRecord {
   readonly asksForLatest: boolean;
   readonly usesPackages: boolean;
   readonly layers: readonly Layer[];
+  /** Of the layers. Without one, later steps depend on all that they hold. */
+  readonly outline?: Outline | undefined;
   /** The paths that the image must make at its first start. */
   readonly firstStart: readonly string[];
   readonly states: readonly StateResult[];
 }
 
-export interface KeyedRecord {
-  /** STEP-KEY/HASH-OF-READS. */
-  readonly key: string;
-  readonly record: StepRecord;
-}
+/** Its key is STEP-KEY/HASH-OF-READS. */
+export type KeyedRecord = Keyed<StepRecord>;
 
 /** Enough to go back and forth among edits and branches, and few enough to check at once. */
 const RECORDS_PER_STEP = 16;
@@ -43,15 +45,9 @@ export function stepRecords(store: Store): Records<StepRecord> {
 
 /** A step's earlier runs, the last used first. */
 export function recordsOfStep(store: Store, stepKey: string): KeyedRecord[] {
-  const records = stepRecords(store);
-  return records
-    .keys(stepKey)
-    .map((key) => ({ key, used: statSync(records.path(key), { throwIfNoEntry: false })?.mtimeMs ?? 0 }))
-    .sort((a, b) => b.used - a.used)
-    .flatMap(({ key }) => {
-      const record = records.get(key);
-      return record?.reads ? { key, record } : [];
-    });
+  return stepRecords(store)
+    .latestFirst(stepKey)
+    .filter(({ record }) => record.reads);
 }
 
 export function saveRecord(store: Store, stepKey: string, record: StepRecord): KeyedRecord {

@@ -6,6 +6,8 @@ import { SaltProcess } from '../salt/salt-process.ts';
 import { CommandCache } from './command-cache.ts';
 import { filterChanges } from './filter.ts';
 import { checkChanges } from './leaks.ts';
+import { outlineOfChanges, readsImpliedBy } from './outline-changes.ts';
+import { StepClock } from './step-clock.ts';
 import { inlinePillarOf, type StepInput } from './step-input.ts';
 import { StepLayers } from './step-layers.ts';
 import { hashReads } from './step-reads.ts';
@@ -19,17 +21,16 @@ export class StepRunner {
   private constructor(
     private readonly input: StepInput,
     private readonly salt: SaltProcess,
-    /** In seconds. */
-    private readonly started: number,
+    private readonly clock: StepClock,
   ) {
-    this.layers = new StepLayers(input, started);
+    this.layers = new StepLayers(input, clock);
   }
 
   static async start(input: StepInput): Promise<StepRunner> {
     const { session, recipe, step, parent, secrets } = input;
     const staged = input.staged();
     const runtime = await saltRuntime(session, recipe.salt, parent.platform);
-    const started = Math.floor(Date.now() / 1000) - 1;
+    const clock = new StepClock();
     const salt = await SaltProcess.start(session, {
       subject: recipe.name,
       image: parent,
@@ -48,9 +49,10 @@ export class StepRunner {
         secrets,
         grains: recipe.grains ?? null,
         keep: recipe.keep,
+        watch: Object.keys(input.outline.files),
       },
     });
-    return new StepRunner(input, salt, started);
+    return new StepRunner(input, salt, clock);
   }
 
   async pillar(): Promise<RenderedPillar> {
@@ -60,13 +62,17 @@ export class StepRunner {
   /** Applies the states, and stores nothing but what `layers` does. */
   async apply(layers?: StepLayers): Promise<{ done: StepDone; states: StateResult[] }> {
     await this.pillar();
-    const commands = new CommandCache(this.input, this.salt.sandbox.checkpoints, this.started, layers);
-    for (let answer: Record<string, unknown> = {}; ;) {
-      this.salt.answer(answer);
+    const commands = new CommandCache(this.input, this.salt.sandbox.checkpoints, this.clock, (snapshot) =>
+      layers?.installed(snapshot),
+    );
+    this.salt.answer({});
+    for (;;) {
       const message = await this.salt.next();
-      if (message.type === 'done') return { done: message, states: this.salt.states };
-      if (message.type === 'command') answer = await commands.before(message);
-      if (message.type === 'command-done') answer = await commands.after(message.output);
+      if (message.type === 'done') {
+        return { done: { ...message, reads: [...message.reads, ...commands.reads] }, states: this.salt.states };
+      }
+      if (message.type === 'command-done') await commands.after(message);
+      this.salt.answer(message.type === 'command' ? await commands.before(message) : {});
     }
   }
 
@@ -75,16 +81,21 @@ export class StepRunner {
     const { input, salt } = this;
     const madeAt = Date.now();
     const { done, states } = await this.apply(this.layers);
-    const reads = hashReads(input, input.staged(), done.reads, (await this.pillar()).hashes);
     const status = await salt.sandbox.exited;
     input.session.signal.throwIfAborted();
     if (status !== 0)
       throw new FailedError(`${input.recipe.name}: Salt exited with status ${status} after its last state`);
-    const changes = filterChanges(await salt.sandbox.changes(), done, input.recipe.keep);
+    const unfiltered = await salt.sandbox.changes();
+    const read = [...done.reads, ...readsImpliedBy(unfiltered, input.outline)];
+    const reads = hashReads(input, input.staged(), read, (await this.pillar()).hashes);
+    const changes = filterChanges(unfiltered, done, input.recipe.keep);
     await checkChanges(input, changes, done);
     const layers = await this.layers.write(changes);
+    // The hash of a kept file would let a secret in it be guessed.
+    const hasSecrets = Object.keys(input.secrets).length > 0;
+    const outline = hasSecrets ? undefined : await outlineOfChanges(changes, this.clock, input.session.signal);
     const { asksForLatest, usesPackages, firstStart } = done;
-    return { reads, madeAt, asksForLatest, usesPackages, layers, firstStart, states };
+    return { reads, madeAt, asksForLatest, usesPackages, layers, outline, firstStart, states };
   }
 
   async close(): Promise<void> {

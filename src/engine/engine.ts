@@ -10,8 +10,8 @@ export interface Engine {
   readonly name: EngineName;
   /** Aborting kills the sandbox, which must still be closed. */
   start(spec: SandboxSpec, signal: AbortSignal): Promise<Sandbox>;
-  /** Gets a layer ready for a later `start`, where that can be done ahead. */
-  prepare?(layer: Layer, signal: AbortSignal): Promise<unknown>;
+  /** Gets a layer ready for a later `start` from the changes that it holds, while it is still being written. */
+  prepare?(changes: readonly Change[], layer: Promise<Layer>, signal: AbortSignal): Promise<void>;
   /** Waits until what the engine stored is durable, and releases what it holds. */
   close(): Promise<void>;
 }
@@ -91,11 +91,13 @@ export interface Sandbox extends Process {
 
 /** Snapshots of a running sandbox's files. The main command must be idle, and alone, during each call. */
 export interface Checkpoints {
-  /** The changes since the last `seal` or `restore`, sorted by path. */
+  /** The changes since the last `settle`, `seal` or `restore`, sorted by path. */
   pending(): Promise<Change[]>;
+  /** Keeps the pending changes out of the next snapshot. They stay in place, and nothing is stored. */
+  settle(): Promise<void>;
   /** Keeps the pending changes in the store, as a snapshot with a new id. */
   seal(): Promise<string>;
-  /** Replaces the pending changes with a snapshot's. False, with nothing changed, if it is gone or damaged. */
+  /** Settles, and lays a snapshot over the files. False, with nothing changed, if it is gone or damaged. */
   restore(snapshot: string): Promise<boolean>;
   /** What the last snapshot to be sealed or restored holds. Its contents can be read while the command goes on. */
   latest(): readonly Change[];

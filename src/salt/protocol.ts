@@ -15,6 +15,8 @@ export interface Job {
   readonly secrets: Readonly<Record<string, string>>;
   readonly grains: string | null;
   readonly keep: readonly string[];
+  /** The image's files whose reads are to be reported. */
+  readonly watch: readonly string[];
   readonly env: Readonly<Record<string, string>>;
   readonly lent: readonly string[];
   readonly certificates: string;
@@ -22,7 +24,9 @@ export interface Job {
 }
 
 export type FileRead = readonly ['file' | 'listing', env: string, path: string] | readonly ['all-files'];
-export type Read = FileRead | readonly ['pillar', ...keys: string[]] | readonly ['pillar-sources'];
+/** Of one of the image's files, by its absolute path in bytes. */
+export type ImageRead = readonly ['opened' | 'sized', path: string];
+export type Read = FileRead | ImageRead | readonly ['pillar', ...keys: string[]] | readonly ['pillar-sources'];
 
 export interface PillarHashes {
   readonly hash: string;
@@ -57,6 +61,17 @@ export interface PackageCommand {
   readonly expires: boolean;
 }
 
+export type CommandAnswer =
+  | { readonly output: CommandOutput }
+  | { readonly record: false }
+  | { readonly record: true; readonly watch: readonly string[] };
+
+export interface CommandDone {
+  readonly type: 'command-done';
+  readonly output: CommandOutput;
+  readonly reads: readonly ImageRead[];
+}
+
 export interface StepDone {
   readonly type: 'done';
   readonly reads: readonly Read[];
@@ -83,7 +98,7 @@ export type GuestMessage =
   | PackageCommand
   | StepDone
   | StepFailed
-  | { readonly type: 'command-done'; readonly output: CommandOutput }
+  | CommandDone
   | { readonly type: 'passwords'; readonly values: readonly string[] }
   | { readonly type: 'note'; readonly text: string }
   | ({ readonly type: 'state-start' } & Pick<StateResult, 'id' | 'sls' | 'function'>)

@@ -6,7 +6,7 @@ import { DEFAULT_PATH, type Image } from '../oci/model.ts';
 import type { StateResult } from '../progress/events.ts';
 import { describeFailure, lastLines } from './failure.ts';
 import { lentByHost } from './lent.ts';
-import type { GuestMessage, Job, StepFailed } from './protocol.ts';
+import type { CommandAnswer, GuestMessage, Job, StepFailed } from './protocol.ts';
 import type { SaltRuntime } from './runtime.ts';
 
 export interface SaltRequest {
@@ -91,7 +91,7 @@ export class SaltProcess {
     return salt;
   }
 
-  answer(message: Job | Record<string, unknown>): void {
+  answer(message: Job | CommandAnswer | Record<string, never>): void {
     this.sandbox.stdin.write(`${JSON.stringify(message)}\n`);
   }
 

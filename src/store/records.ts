@@ -1,7 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import { mkdirSync, readFileSync, readdirSync, renameSync, utimesSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, readdirSync, renameSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { hasCode } from '../errors.ts';
+
+export interface Keyed<T> {
+  readonly key: string;
+  readonly record: T;
+}
 
 /** Small JSON files under one folder. A key may hold slashes. A file's mtime is when it was last used. */
 export class Records<T> {
@@ -34,6 +39,17 @@ export class Records<T> {
   touch(key: string): void {
     const now = new Date();
     utimesSync(this.path(key), now, now);
+  }
+
+  /** The records under a key, the last used first. */
+  latestFirst(under: string): Keyed<T>[] {
+    return this.keys(under)
+      .map((key) => ({ key, used: statSync(this.path(key), { throwIfNoEntry: false })?.mtimeMs ?? 0 }))
+      .sort((a, b) => b.used - a.used)
+      .flatMap(({ key }) => {
+        const record = this.get(key);
+        return record ? { key, record } : [];
+      });
   }
 
   keys(under = ''): string[] {

@@ -33,6 +33,7 @@ const schema = z.object({
       key,
       reads: z.object({
         files: z.array(z.tuple([fileRead, text])),
+        image: z._default(z.array(z.tuple([z.tuple([z.enum(['opened', 'sized']), text]), text])), []),
         pillarSources: text,
         pillar: z.nullable(z.array(z.tuple([z.array(text), text]))),
         secrets: z.record(text, z.never()),
@@ -41,6 +42,7 @@ const schema = z.object({
       asksForLatest: z.boolean(),
       usesPackages: z.boolean(),
       layers: z.array(layer),
+      outline: z.optional(z.object({ shape: text, files: z.record(text, z.tuple([count, text])) })),
       firstStart: z.array(text),
     }),
   ),

@@ -42,7 +42,7 @@ export async function startAgentSandbox(
 
   const folder = store.temporaryFolder();
   cleanup.add(() => rm(folder, { recursive: true, force: true }));
-  const checkpoints = new CopiedCheckpoints(store, agent, image, folder, signal);
+  const checkpoints = new CopiedCheckpoints(store, agent, image, folder);
   const main = await startExec(container, launched(python, spec.command, 'main'));
   let over = false;
   cleanup.add(() => (over = true));

@@ -1,8 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
-import { byPath, squash, whiteout } from '../../oci/changes.ts';
 import { toBytePath, type Change } from '../../oci/entry.ts';
-import { parentOf } from '../../oci/tar/path.ts';
 import type { Store } from '../../store/store.ts';
 import type { Checkpoints } from '../engine.ts';
 import type { Agent, Scanned } from './agent.ts';
@@ -21,7 +19,6 @@ export class CopiedCheckpoints implements Checkpoints {
     private readonly agent: Agent,
     private readonly image: ImageFiles,
     private readonly folder: string,
-    private readonly signal: AbortSignal,
   ) {}
 
   async pending(): Promise<Change[]> {
@@ -43,6 +40,11 @@ export class CopiedCheckpoints implements Checkpoints {
     });
   }
 
+  async settle(): Promise<void> {
+    this.sealed.push(await this.pending());
+    await this.agent.accept();
+  }
+
   async seal(): Promise<string> {
     const { id, changes } = await writeSnapshot(this.store, await this.pending());
     await this.agent.accept();
@@ -51,9 +53,10 @@ export class CopiedCheckpoints implements Checkpoints {
   }
 
   async restore(id: string): Promise<boolean> {
-    const [snapshot, pending] = await Promise.all([readSnapshot(this.store, id), this.agent.scan()]);
+    const snapshot = await readSnapshot(this.store, id);
     if (!snapshot) return false;
-    const entries = withHardLinks(reachable([...(await this.undoing(pending, snapshot.changes)), ...snapshot.changes]));
+    await this.settle();
+    const entries = withHardLinks(snapshot.changes);
     await this.agent.write(entries, contentsOf(entries));
     this.sealed.push(snapshot.changes);
     return true;
@@ -67,37 +70,4 @@ export class CopiedCheckpoints implements Checkpoints {
   async all(): Promise<Change[]> {
     return this.image.squash([...this.sealed, await this.pending()]);
   }
-
-  /** What puts back the pending changes that a snapshot will not overwrite. */
-  private async undoing(pending: readonly Scanned[], coming: readonly Change[]): Promise<Change[]> {
-    const comingTypes = new Map(coming.map(({ path, type }) => [path, type]));
-    // A folder that is no longer one has lost its children too, and the snapshot may not hold them.
-    const left = pending.filter(({ path, type }) => {
-      const comingType = comingTypes.get(path);
-      return !comingType || (comingType === 'directory' && type !== 'directory');
-    });
-    if (left.length === 0) return [];
-    const needsImage = left.some(({ path }) => this.image.at(path));
-    const layers = needsImage ? await this.image.withContent(this.folder, this.signal) : [];
-    const before = squash([...layers, ...this.sealed]);
-
-    const paths = new Set(left.map(({ path }) => path));
-    const emptied = new Set(left.filter(({ type }) => type !== 'directory').map(({ path }) => path));
-    const undo = new Map(left.map(({ path }) => [path, whiteout(path)]));
-    for (const change of before) {
-      if (emptied.has(parentOf(change.path))) emptied.add(change.path);
-      if (paths.has(change.path) || emptied.has(change.path)) undo.set(change.path, change);
-    }
-    return [...undo.values()].filter(({ path }) => !comingTypes.has(path));
-  }
-}
-
-/** Sorted, and without what lies below something that will not be a folder. */
-function reachable(changes: Change[]): Change[] {
-  const folders = new Set(['']);
-  return changes.sort(byPath).filter(({ path, type }) => {
-    if (!folders.has(parentOf(path))) return false;
-    if (type === 'directory') folders.add(path);
-    return true;
-  });
 }

@@ -1,16 +1,14 @@
-import { randomUUID } from 'node:crypto';
-import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { squash } from '../../oci/changes.ts';
 import { hexOf } from '../../oci/digest.ts';
 import type { Change } from '../../oci/entry.ts';
-import { readLayer, readLayerTar } from '../../oci/layer.ts';
+import { readLayer } from '../../oci/layer.ts';
 import type { Layer } from '../../oci/model.ts';
 import type { TarItem } from '../../oci/tar/format.ts';
 import { nameOf, parentOf } from '../../oci/tar/path.ts';
 import type { Store } from '../../store/store.ts';
 import { readIndex, writeIndex } from './snapshots.ts';
-import { fromPlain, spoolTar, toPlain, type PlainChange } from './spool.ts';
+import { fromPlain, toPlain, type PlainChange } from './spool.ts';
 
 /** Paths at which a daemon hides the image's file with one of its own. */
 export const DAEMON_FILES = ['.dockerenv', 'etc/hostname', 'etc/hosts', 'etc/mtab', 'etc/resolv.conf'];
@@ -21,13 +19,8 @@ type Listed = PlainChange & { readonly bytes?: string };
 /** What a sandbox's image holds. The daemon is never asked: the layers are in the store. */
 export class ImageFiles {
   private readonly entries: ReadonlyMap<string, Change & Pick<Listed, 'bytes'>>;
-  private unpacked: Promise<Change[][]> | undefined;
 
-  private constructor(
-    private readonly store: Store,
-    private readonly layers: readonly Layer[],
-    listings: Change[][],
-  ) {
+  private constructor(listings: Change[][]) {
     const held = squash(listings).filter(({ type }) => type !== 'whiteout');
     this.entries = new Map(held.map((entry) => [entry.path, entry]));
   }
@@ -35,7 +28,7 @@ export class ImageFiles {
   static async of(store: Store, layers: readonly Layer[]): Promise<ImageFiles> {
     const listings: Change[][] = [];
     for (const layer of layers) listings.push((await listingOf(store, layer)).map(fromPlain));
-    return new ImageFiles(store, layers, listings);
+    return new ImageFiles(listings);
   }
 
   /** An entry, without its content. */
@@ -60,13 +53,6 @@ export class ImageFiles {
       if (path) siblings.push(nameOf(path));
     }
     return squash(sets, (folder) => names.get(folder) ?? []);
-  }
-
-  /** Each layer's entries with their content. Slow: it decompresses them all into `folder`. */
-  withContent(folder: string, signal: AbortSignal): Promise<Change[][]> {
-    const unpack = (layer: Layer): Promise<Change[]> =>
-      spoolTar(readLayerTar(this.store.blobs, layer), join(folder, randomUUID()), signal);
-    return (this.unpacked ??= Promise.all(this.layers.map(unpack)));
   }
 }
 

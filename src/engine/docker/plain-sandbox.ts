@@ -67,7 +67,13 @@ export async function startPlainSandbox(
       await exited;
       return asking('commit the container', () => committedChanges(context, spec, container, cleanup, signal), signal);
     },
-    checkpoints: { pending: needsPython, seal: needsPython, restore: needsPython, latest: () => [] },
+    checkpoints: {
+      pending: needsPython,
+      settle: needsPython,
+      seal: needsPython,
+      restore: needsPython,
+      latest: () => [],
+    },
     close: () => cleanup.run(),
   };
 }

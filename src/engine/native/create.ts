@@ -2,11 +2,14 @@ import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { MachineError, hasCode } from '../../errors.ts';
-import { fromBytePath, type Entry } from '../../oci/entry.ts';
+import { fromBytePath, type Change, type Entry } from '../../oci/entry.ts';
 import type { TarItem } from '../../oci/tar/format.ts';
 import { findProgram } from '../programs.ts';
 import { inUserNamespace } from './host.ts';
 import type { Xattrs } from './xattrs.ts';
+
+const COPY_MODE = fs.constants.COPYFILE_EXCL | fs.constants.COPYFILE_FICLONE;
+const WORTH_A_THREAD = 1 << 20;
 
 /** Makes single files. The caller vouches that the path is free, and that no parent of it is a symlink. */
 export class Creator {
@@ -24,7 +27,13 @@ export class Creator {
   /** Anything but a directory or a hard link. */
   async make(file: Buffer, { entry, body }: TarItem): Promise<void> {
     if (entry.type === 'whiteout') return this.whiteout(file);
-    if (entry.type === 'file') {
+    const { content }: Change = entry;
+    if (content?.offset === 0) {
+      // In the kernel, which on some filesystems copies no data at all.
+      const copy = [Buffer.from(content.file, 'latin1'), file, COPY_MODE] as const;
+      if (entry.size > WORTH_A_THREAD) await fs.promises.copyFile(...copy);
+      else fs.copyFileSync(...copy);
+    } else if (entry.type === 'file') {
       const fd = fs.openSync(file, 'wx', 0o600);
       try {
         for await (const piece of body) fs.writeFileSync(fd, piece);

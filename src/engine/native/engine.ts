@@ -3,7 +3,7 @@ import type { Layer } from '../../oci/model.ts';
 import type { Store } from '../../store/store.ts';
 import type { Engine, Sandbox, SandboxSpec } from '../engine.ts';
 import { checkHost, checkPlatform } from './host.ts';
-import { unpackLayers, type Storage } from './layers.ts';
+import { prepareLayer, unpackLayers, type Storage } from './layers.ts';
 import { NativeSandbox } from './sandbox.ts';
 import { Snapshots } from './snapshots.ts';
 import { Xattrs } from './xattrs.ts';
@@ -26,7 +26,7 @@ export function openNativeEngine(store: Store): Engine {
       if (sandbox) return sandbox;
       throw new DamagedError('an unpacked layer was damaged', { hint: 'Run the command again.' });
     },
-    prepare: (layer, signal) => unpackLayers(storage, [layer], { check: false, signal }),
+    prepare: (changes, layer, signal) => prepareLayer(storage, changes, layer, signal),
     close: () => storage.snapshots.close(),
   };
 }

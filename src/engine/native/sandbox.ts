@@ -18,7 +18,7 @@ import { startProcess, type HostProcess } from './process.ts';
 import { removeTree } from './remove.ts';
 import { processConfig, runtimeConfig } from './runtime-config.ts';
 import { scan } from './scan.ts';
-import { findSealed, seal, type Sealed } from './sealed.ts';
+import { findSealed, seal, type Lower } from './sealed.ts';
 import { Stack } from './stack.ts';
 import { Supervisor } from './supervisor.ts';
 import { identityOf, type Identity } from './user.ts';
@@ -33,18 +33,18 @@ export class NativeSandbox implements Sandbox {
   readonly exited: Promise<number>;
   readonly checkpoints: Checkpoints = {
     pending: async () => this.withoutMounts(await scan(this.overlays.upper, this.storage.xattrs)),
+    settle: async () => this.moveOnto(await this.upperAsLower()),
     seal: async () => {
-      const python = this.python();
       const sealed = await seal(this.storage, this.overlays.upper);
-      await this.switchTo(sealed, python);
-      return sealed.snapshot.id;
+      await this.moveOnto([sealed]);
+      return sealed.id;
     },
     restore: async (id) => {
       const sealed = await findSealed(this.storage, id);
-      if (sealed) await this.switchTo(sealed, this.python());
+      if (sealed) await this.moveOnto([...(await this.upperAsLower()), sealed]);
       return sealed !== undefined;
     },
-    latest: () => this.sealed.at(-1)?.changes() ?? [],
+    latest: () => this.added.at(-1)?.changes() ?? [],
   };
 
   private readonly id = `bake-${randomUUID()}`;
@@ -52,7 +52,8 @@ export class NativeSandbox implements Sandbox {
   private readonly overlays: Overlays;
   private readonly supervisor: Supervisor;
   private readonly execs = new Set<HostProcess>();
-  private sealed: Sealed[] = [];
+  /** What lies between the image and the upper directory, lowest first. */
+  private added: Lower[] = [];
   private mountPoints: string[] = [];
   private disconnect: (() => Promise<void>) | undefined;
   private closing: Promise<void> | undefined;
@@ -105,7 +106,7 @@ export class NativeSandbox implements Sandbox {
 
   async changes(): Promise<Change[]> {
     const image = new Stack(this.image, this.storage.xattrs);
-    const sets = [...this.sealed.map(({ changes }) => changes()), await scan(this.overlays.upper, this.storage.xattrs)];
+    const sets = [...this.added.map(({ changes }) => changes()), await scan(this.overlays.upper, this.storage.xattrs)];
     return this.withoutMounts(squash(sets, (folder) => image.names(folder)));
   }
 
@@ -134,9 +135,18 @@ export class NativeSandbox implements Sandbox {
     return exec;
   }
 
-  /** Puts a snapshot on top of the lower layers, under a new, empty upper directory. */
-  private async switchTo(sealed: Sealed, python: string): Promise<void> {
-    this.sealed = [...this.sealed.filter(({ snapshot }) => snapshot.id !== sealed.snapshot.id), sealed];
+  private async upperAsLower(): Promise<Lower[]> {
+    const files = this.overlays.upper;
+    const changes = await scan(files, this.storage.xattrs);
+    return changes.length > 0 ? [{ files, changes: () => changes }] : [];
+  }
+
+  /** Puts more lower layers on top, under a new, empty upper directory. */
+  private async moveOnto(lowers: readonly Lower[]): Promise<void> {
+    const { python } = this.spec;
+    if (!python) throw new MachineError('a sandbox with no Python has no checkpoints');
+    if (lowers.length === 0) return;
+    this.added = [...this.added.filter(({ files }) => !lowers.some((lower) => lower.files === files)), ...lowers];
     const overlay = this.overlays.next(this.lowers());
     await this.supervisor.mount(overlay);
     const script = readFileSync(join(guestRoot, 'switch_root.py'), 'utf8');
@@ -149,13 +159,8 @@ export class NativeSandbox implements Sandbox {
     if (status !== 0) throw new MachineError(`cannot move the container to a snapshot: ${complaint.trim()}`);
   }
 
-  private python(): string {
-    if (!this.spec.python) throw new MachineError('a sandbox with no Python has no checkpoints');
-    return this.spec.python;
-  }
-
   private lowers(): string[] {
-    return [...this.image, ...this.sealed.map(({ snapshot }) => snapshot.files)];
+    return [...this.image, ...this.added.map(({ files }) => files)];
   }
 
   private identity({ user }: Command): Identity {

@@ -8,10 +8,15 @@ import type { Storage } from './layers.ts';
 import { scan } from './scan.ts';
 import type { Snapshot } from './snapshots.ts';
 
-/** A sandbox's upper directory, kept in the store with a list of its changes that saves scanning it again. */
-export interface Sealed {
-  readonly snapshot: Snapshot;
+/** A folder that was once an upper directory. */
+export interface Lower {
+  readonly files: string;
   readonly changes: () => Change[];
+}
+
+/** One that is kept in the store, with a list of its changes that saves scanning it again. */
+export interface Sealed extends Lower {
+  readonly id: string;
 }
 
 type Listed = Omit<Change, 'xattrs' | 'content'> & { readonly base64Xattrs?: Record<string, string> };
@@ -55,5 +60,7 @@ function sealed(snapshot: Snapshot, listing: string): Sealed {
     ...(change.inode !== undefined && { inode: `${snapshot.id}:${change.inode}` }),
     ...(base64Xattrs && { xattrs: decodeXattrs(base64Xattrs, 'base64') }),
   });
-  return { snapshot, changes: () => (JSON.parse(listing) as Listed[]).map(toChange) };
+  let changes: Change[] | undefined;
+  const { id, files } = snapshot;
+  return { id, files, changes: () => (changes ??= (JSON.parse(listing) as Listed[]).map(toChange)) };
 }

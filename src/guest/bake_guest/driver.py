@@ -7,10 +7,14 @@ import traceback
 
 from bake_guest.channel import Channel
 from bake_guest.hooks import startup
+from bake_guest.hooks.image_reads import ImageWatch
+from bake_guest.job import Job
 
 
 def main() -> None:
     channel = Channel()
+    task: Job = channel.receive()
+    watch = ImageWatch(task["watch"])
     # Importing Salt makes many objects and little garbage.
     gc.disable()
     startup.prepare_imports()
@@ -19,7 +23,7 @@ def main() -> None:
     gc.freeze()
     gc.set_threshold(50_000, 20, 50)
     gc.enable()
-    step.run(channel)
+    step.run(channel, task, watch)
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ class Job(TypedDict):
     secrets: dict[str, str]
     grains: Optional[str]  # YAML
     keep: list[str]
+    watch: list[str]  # the image's files whose reads are to be reported
     env: dict[str, str]
     lent: list[str]  # the names in `env` that are the host's
     certificates: str

@@ -10,6 +10,7 @@ from bake_guest import identity, job, minion, name_service, pillar_summary
 from bake_guest.channel import Channel
 from bake_guest.failures import failed_states
 from bake_guest.hooks import commands, reads, shared
+from bake_guest.hooks.image_reads import ImageWatch
 from bake_guest.hooks.states import StateWatcher
 from bake_guest.packages.cache import CommandCache
 from bake_guest.services import build as services
@@ -29,8 +30,7 @@ class LoaderErrors(logging.Handler):
             self._channel.note(record.getMessage().strip() + cause)
 
 
-def run(channel: Channel) -> None:
-    task: job.Job = channel.receive()
+def run(channel: Channel, task: job.Job, watch: ImageWatch) -> None:
     os.environ.clear()
     os.environ.update(task["env"])
     os.umask(0o022)
@@ -44,7 +44,7 @@ def run(channel: Channel) -> None:
     services.begin()
     identity.restore()
     shared.install(task, channel.note)
-    package_commands = CommandCache(channel, task)
+    package_commands = CommandCache(channel, task, watch)
 
     opts = minion.configure(task)
     minion.sync_custom_modules(opts, task)
@@ -55,6 +55,7 @@ def run(channel: Channel) -> None:
     if "_errors" in pillar:
         channel.ask("failed", errors=pillar["_errors"], states=[])
         return
+    watch.collect()
     # The host may only want to know whether the pillar that this step reads has changed.
     channel.ask("pillar", hashes=pillar_summary.hashes(pillar), reads=reads.recorded())
 
@@ -75,6 +76,7 @@ def run(channel: Channel) -> None:
     omit = services.end()
     omit += [str(file.path) for file in lent_files if file.take_back()]
     stripped = identity.strip(watcher.keeps)
+    watch.collect()
     channel.send(
         "done",
         reads=reads.recorded(),

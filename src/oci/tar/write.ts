@@ -56,6 +56,12 @@ export async function* writeTar(source: TarSource, signal?: AbortSignal): AsyncG
   yield* [...ready, blocks.take()].filter((block) => block.length > 0);
 }
 
+/** Changes as a reader of their archive would get them. */
+export function* itemsOf(changes: Iterable<Change>): Generator<TarItem> {
+  const firstNames = new Map<string, string>();
+  for (const change of changes) yield toItem(change, firstNames);
+}
+
 function toItem(change: Change, firstNames: Map<string, string>): TarItem {
   if (change.inode !== undefined) {
     const link = firstNames.get(change.inode);

@@ -144,29 +144,6 @@ describe.each([
     expect(await aborted.exited).toBe(137);
   });
 
-  test('a restore puts back what the pending changes took from the image and from earlier snapshots', async () => {
-    const maker = await start('read go', withPython());
-    await run(maker, 'echo first >/first');
-    const first = await maker.checkpoints.seal();
-    await run(maker, 'echo second >/second');
-    const second = await maker.checkpoints.seal();
-
-    const sandbox = await start('read go', withPython());
-    await sandbox.checkpoints.restore(first);
-    await run(
-      sandbox,
-      'rm -r /tree /etc/group; ln -s etc /tree; echo spoilt >/first; mkdir -p /second/x; chmod 0 /tmp',
-    );
-    expect(await sandbox.checkpoints.restore(second)).toBe(true);
-    const seen = await run(
-      sandbox,
-      'cat /first /second /tree/inner/leaf; stat -c %a /tree/inner /tmp; wc -l /etc/group',
-    );
-    expect(seen).toBe('first\nsecond\nleaf\n700\n1777\n3 /etc/group\n');
-    await finish(sandbox, '\n');
-    expect(summary(await sandbox.changes())).toEqual(['file first', 'file second']);
-  });
-
   test("a killed bake's containers die or are swept, and only its layer volumes stay", async () => {
     const meter = await metered();
     const killed = await openDockerEngine(store, meter.env);

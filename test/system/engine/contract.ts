@@ -204,21 +204,24 @@ for name, value in ${JSON.stringify(xattrs)}.items(): os.setxattr("marked", name
     const spec = { ...withPython, mounts: [...withPython.mounts, { kind: 'scratch', target: '/.bake/work' } as const] };
     const main = 'read go; cat /made /data/changed /.bake/work/note; ls /data; rm /brief; echo last >/last';
     const work = 'echo made >/made; ln /made /twin; touch /brief; echo more >>/data/changed; rm /data/deleted';
-    const ending = async (sandbox: Sandbox) => {
+    const ending = async (sandbox: Sandbox, own: string) => {
       expect(await sandbox.checkpoints.pending()).toEqual([]);
       await run(sandbox, 'echo note >/.bake/work/note');
       expect((await finish(sandbox, '\n')).stdout).toBe('made\nchanged\nmore\nnote\nchanged\nkept\nlink\n');
       const changes = await sandbox.changes();
       expect(summary(changes)).toEqual([
         ...['directory data', 'file data/changed', 'whiteout data/deleted'],
-        ...['file last', 'file made', 'file second', 'file twin'],
+        ...['file last', 'file made', 'file own', 'file second', 'file twin'],
       ]);
+      expect(contentOf(at(changes, 'own'))).toBe(own);
       expect(contentOf(at(changes, 'twin'))).toBe('made\n');
       expect(at(changes, 'twin')?.inode).toBe(at(changes, 'made')?.inode);
-      return ['made', 'second', 'last'].map((path) => at(changes, path)?.snapshot);
+      return ['made', 'second', 'own', 'last'].map((path) => at(changes, path)?.snapshot);
     };
 
     const cold = await start(main, spec);
+    await run(cold, 'echo cold >/own');
+    await cold.checkpoints.settle();
     await run(cold, work);
     expect(summary(await cold.checkpoints.pending())).toEqual([
       ...['file brief', 'directory data', 'file data/changed', 'whiteout data/deleted', 'file made', 'file twin'],
@@ -226,16 +229,16 @@ for name, value in ${JSON.stringify(xattrs)}.items(): os.setxattr("marked", name
     const first = await cold.checkpoints.seal();
     await run(cold, 'touch /second');
     const second = await cold.checkpoints.seal();
-    expect(await ending(cold)).toEqual([first, second, undefined]);
+    expect(await ending(cold, 'cold\n')).toEqual([first, second, undefined, undefined]);
     await cold.close();
 
     const cached = await start(main, spec);
-    await run(cached, 'touch /dropped');
+    await run(cached, 'echo cached >/own');
     expect(await cached.checkpoints.restore(randomUUID())).toBe(false);
-    expect(summary(await cached.checkpoints.pending())).toEqual(['file dropped']);
+    expect(summary(await cached.checkpoints.pending())).toEqual(['file own']);
     expect(await cached.checkpoints.restore(first)).toBe(true);
     expect(await cached.checkpoints.restore(second)).toBe(true);
-    expect(await ending(cached)).toEqual([first, second, undefined]);
+    expect(await ending(cached, 'cached\n')).toEqual([first, second, undefined, undefined]);
   });
 
   test('a damaged or pruned snapshot is not restored', async () => {

@@ -47,12 +47,11 @@ test("an install's layer leaves out what states wrote, and files with a name out
     change('etc/', installed),
     change('etc/twin', { ...installed, inode: '7' }),
     change('usr/'),
-    change('usr/before', installed),
     change('usr/big', installed),
     change('usr/later'),
     change('usr/twin', { ...installed, inode: '7' }),
   ];
-  expect(bulkParts(changes, new Set(['usr/before'])).map(pathsOf)).toEqual([['usr', 'usr/big']]);
+  expect(bulkParts(changes).map(pathsOf)).toEqual([['usr', 'usr/big']]);
 });
 
 test('the parts of any changes hold every file once, and each file with its folders', () => {
@@ -65,7 +64,7 @@ test('the parts of any changes hold every file once, and each file with its fold
     fc.property(fc.array(file), (files) => {
       const folders = ['etc/', 'opt/', 'usr/', 'usr/lib/'].map((path) => change(path, { snapshot: 'a' }));
       const changes = [...folders, ...files.map(({ folder, ...more }, n) => change(`${folder}/${n}`, more))];
-      const bulk = bulkParts(changes, new Set());
+      const bulk = bulkParts(changes);
       const parts = [...bulk, restOf(changes, bulk)];
       expect(new Set(parts.flat())).toEqual(new Set(changes));
       expect(parts.flat().filter(({ type }) => type === 'file')).toHaveLength(files.length);

@@ -20,7 +20,7 @@ _seen: set[tuple[str, ...]] = set()
 
 
 def record(*read: str) -> None:
-    """One of: file ENV PATH; listing ENV PREFIX; pillar KEY...; all-files; pillar-sources."""
+    """One of: file ENV PATH; listing ENV PREFIX; opened PATH; sized PATH; pillar KEY...; all-files; pillar-sources."""
     if _tracking.paused or read in _seen:
         return
     _seen.add(read)

@@ -7,6 +7,7 @@ from typing import Any, Optional
 
 from bake_guest import paths
 from bake_guest.channel import Channel
+from bake_guest.hooks.image_reads import ImageWatch
 from bake_guest.job import Job
 from bake_guest.packages import apt, managers
 
@@ -23,10 +24,11 @@ class Attempt:
 
 
 class CommandCache:
-    def __init__(self, channel: Channel, job: Job) -> None:
+    def __init__(self, channel: Channel, job: Job, watch: ImageWatch) -> None:
         self.used = False
         self.upgraded = False
         self._channel = channel
+        self._watch = watch
         self._online = job["online"]
         self._lent = {*job["lent"], "LOCALDOMAIN"}
         self._own_processes = _live_processes()
@@ -39,14 +41,17 @@ class CommandCache:
             return None
         self.used = True
         self.upgraded |= command.upgrades
+        apt.configure()
         environment = dict(options.get("env") or os.environ)
         inputs = self._inputs(command, options, environment)
         cacheable = self._alone() and not any(folder in repr(inputs) for folder in OUTSIDE_THE_ROOT)
         if cacheable:
             title = f"{command.manager} {command.verb}"
+            self._watch.collect()
             answer = self._channel.ask(
                 "command", title=title, inputs=inputs, expires=command.refreshes or command.upgrades
             )
+            self._watch.resume(answer.get("watch"))
             if "output" in answer:
                 stdout, stderr = (None if text is None else base64.b64decode(text) for text in answer["output"])
                 return Attempt(command, False, (stdout, stderr))
@@ -62,7 +67,8 @@ class CommandCache:
         apt.keep_downloads(attempt.command)
         if attempt.cacheable and self._alone():
             encoded = [None if text is None else base64.b64encode(text).decode() for text in output]
-            self._channel.ask("command-done", output=encoded)
+            self._channel.ask("command-done", output=encoded, reads=self._watch.collect())
+            self._watch.resume()
 
     def _inputs(self, command: managers.PackageCommand, options: dict[str, Any], env: dict[str, str]) -> list[Any]:
         variables = {name: value for name, value in env.items() if name not in self._lent}

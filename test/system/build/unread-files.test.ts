@@ -1,0 +1,78 @@
+// An edit to a file that a state writes reruns only the later steps and package commands that look at that file.
+import { chmodSync } from 'node:fs';
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { expect, test } from 'vitest';
+import { folderWith } from '../../support/bake.ts';
+import { describeTree, projectWith } from '../../support/project.ts';
+
+const CONF = '/srv/données/app.conf';
+const WRITES_CONF = `${CONF}: {file.managed: [{contents_pillar: value}, {makedirs: true}]}\n`;
+const withValue = (value: string) => ['--pillar', JSON.stringify({ value })];
+const rendered = (expression: string) => `/seen: {file.managed: [{contents: "{{ ${expression} }}"}]}`;
+const ran = (command: string, more = '') => `look: {cmd.run: [{name: "${command}"}${more}]}`;
+
+const LATER_STEPS = {
+  'another file': ['nothing', '/seen: {file.managed: [{contents: x}]}\nsomeone: user.present'],
+  'a size in a template': ['size', rendered(`salt['file.stats']('/link').size`)],
+  'a size in a command': ['size', ran(`stat -c %s ${CONF} > /seen`)],
+  'a read in a template': ['content', rendered(`salt['file.read']('${CONF}') | trim`)],
+  'a read in a parallel state': ['content', ran('cat /link > /seen', ', {parallel: true}')],
+  'a new mode': ['content', `${CONF}: {file.managed: [{mode: '0600'}, {replace: false}]}`],
+  'a moved folder': ['content', ran('mv /srv/données /seen')],
+};
+
+test.each(Object.entries(LATER_STEPS))('a later step with %s', async (_, [dependsOn, states]) => {
+  const project = projectWith('from: base\nsteps: [{sls_build: [first]}, {sls_build: [later]}]', {
+    'states/first.sls': `${WRITES_CONF}/link: {file.symlink: [{target: ${CONF}}]}`,
+    'states/later.sls': states,
+  });
+  const changed = `${CONF} changed in an earlier step`;
+  await project.reasons(withValue('80'));
+  expect((await project.reasons(withValue('81')))[1]).toBe(dependsOn === 'content' ? changed : 'cached');
+  expect((await project.reasons(withValue('8080')))[1]).toBe(dependsOn === 'nothing' ? 'cached' : changed);
+});
+
+test('a later step runs again when a file that it never opened changes its mode, or is emptied', async () => {
+  const project = projectWith('from: base\nsteps: [{sls_build: [first]}, {sls_build: [later]}]', {
+    'states/first.sls': '/srv/tree: {file.recurse: [{source: salt://tree}, {file_mode: keep}]}',
+    'states/tree/member': 'one',
+    'states/later.sls': 'idle: test.nop',
+  });
+  await project.reasons();
+  chmodSync(join(project.folder, 'states/tree/member'), 0o755);
+  expect((await project.reasons())[1]).toBe('the image before it changed');
+  project.write({ 'states/tree/member': '' });
+  expect((await project.reasons())[1]).toBe('the image before it changed');
+});
+
+test.each([
+  ['its own step', '[{sls_build: [first, install]}]'],
+  ['an earlier step', '[{sls_build: [first]}, {sls_build: [install]}]'],
+])('an install runs again only if it looked at a file of %s that has changed', async (_, steps) => {
+  const scripts = { blind: 'echo fixed', measuring: `stat -c %s ${CONF}`, reading: `cat ${CONF}` };
+  const project = projectWith(`from: base\nsteps: ${steps}`, {
+    'states/first.sls': `/opt/debs: {file.recurse: [{source: salt://debs}]}\n${WRITES_CONF}`,
+    'states/debs/README': 'packages',
+    'states/install.sls': Object.keys(scripts)
+      .map((name) => `apt-get install -y /opt/debs/${name}.deb: cmd.run`)
+      .join('\n'),
+  });
+  for (const [name, script] of Object.entries(scripts)) {
+    const tree = folderWith({
+      'DEBIAN/control': `Package: ${name}\nVersion: 1\nArchitecture: all\nMaintainer: tests\nDescription: ${project.name}\n`,
+      'DEBIAN/postinst': `#!/bin/sh\n${script} > /var/${name}\n`,
+    });
+    chmodSync(join(tree, 'DEBIAN/postinst'), 0o755);
+    await execa('dpkg-deb', ['--build', tree, join(project.folder, `states/debs/${name}.deb`)]);
+  }
+  const installs = (log: string) => log.match(/cached +apt-get install/g)?.length ?? 0;
+
+  await project.reasons(withValue('80'));
+  const sameSize = await project.image(withValue('81'));
+  expect([installs(sameSize.log), sameSize.read(CONF), sameSize.read('var/reading')]).toEqual([2, '81\n', '81\n']);
+  const longer = await project.image(withValue('8080'));
+  expect([installs(longer.log), longer.read('var/measuring')]).toEqual([1, '5\n']);
+  const cold = await project.image([...withValue('8080'), '--no-cache']);
+  expect(await describeTree(longer.root)).toEqual(await describeTree(cold.root));
+});
