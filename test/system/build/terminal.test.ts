@@ -25,13 +25,17 @@ test('a terminal shows the running state, and then its duration', async () => {
 test('--on-failure shell opens a shell in the failed build, with salt-call ready', async () => {
   const project = projectWith('from: base\npillar: {fruit: quince}\nsteps: [{sls_build: [app]}]', {
     'states/app.sls': 'echo half > /srv/done; false: cmd.run',
+    'states/mend.sls':
+      "/srv/done: {file.managed: [{contents: '{{ salt['sys.list_functions']('saltutil.is_running')[0] }}'}]}",
   });
   const { running, screen } = onTerminal(project, '--on-failure shell');
   await vi.waitFor(() => expect(screen.text).toMatch(/Exit it to end the build[^]*# $/), {
     timeout: 600_000,
     interval: 200,
   });
-  running.stdin.write('echo "$(cat /srv/done)-$(salt-call --local --out txt pillar.raw fruit)"; exit\n');
+  running.stdin.write('echo "$(cat /srv/done)-$(salt-call --local --out txt pillar.raw fruit)"; ');
+  running.stdin.write('salt-call state.apply mend >/dev/null && echo "mended: $(cat /srv/done)"; exit\n');
   expect((await running).exitCode).toBe(1);
   expect(screen.text).toContain('half-local: quince');
+  expect(screen.text).toContain('mended: saltutil.is_running');
 });

@@ -18,8 +18,11 @@ DEFERRED = ("salt.channel.client", "salt.client", "salt.crypt", "salt.utils.http
 class DeferredModule(ModuleType):
     """Stands in for a module until one of its names is needed."""
 
+    in_use = False
+
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("__"):
+        # An import from within a package asks for its path. So does the making of the stand-in, which needs none.
+        if name.startswith("__") and not (name == "__path__" and self.in_use):
             raise AttributeError(name)
         if sys.modules.get(self.__name__) is self:
             del sys.modules[self.__name__]
@@ -41,8 +44,8 @@ class Deferrer:
     def create_module(self, spec: ModuleSpec) -> ModuleType:
         return DeferredModule(spec.name)
 
-    def exec_module(self, _module: ModuleType) -> None:
-        pass
+    def exec_module(self, module: DeferredModule) -> None:
+        module.in_use = True
 
 
 def prepare_imports() -> None:
