@@ -6,6 +6,4 @@ if [ ! -x $tools/bin/mypy ]; then
   /usr/bin/python3 -m venv $tools
   $tools/bin/pip install -q ruff==0.17.8 mypy==2.5.0
 fi
-tool=$1
-shift
-exec "$tools/bin/$tool" "$@"
+exec $tools/bin/python -m "$@"
