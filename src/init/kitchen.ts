@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import * as z from 'zod/mini';
 import { filled, saltMapping } from '../recipe/fields.ts';
+import { plainName } from '../recipe/schema.ts';
 import { Source, readText } from '../recipe/source.ts';
 import { childOf, entriesOf, type KeyPath, type TreeNode } from '../recipe/tree.ts';
 import { asWritten, nameFrom, recipeText, serviceKeys, yamlText, type Draft } from './draft.ts';
@@ -10,7 +11,7 @@ import { asWritten, nameFrom, recipeText, serviceKeys, yamlText, type Draft } fr
 const pillarName = z.string().check(z.regex(/^\w[\w.-]*(\/\w[\w.-]*)*$/, 'must be a path inside the pillar tree'));
 
 const dependency = z.looseObject({
-  name: filled,
+  name: plainName,
   path: z.optional(filled),
   repo: z.optional(filled),
   source: z.optional(filled),
@@ -18,7 +19,7 @@ const dependency = z.looseObject({
 });
 
 const provisionerSchema = z.looseObject({
-  formula: z.nullish(filled),
+  formula: z.nullish(plainName),
   state_top: z.nullish(z.record(z.string(), z.record(z.string(), z.array(z.unknown())))),
   pillars: z.nullish(z.record(pillarName, z.unknown())),
   pillars_from_files: z.nullish(z.record(pillarName, filled)),

@@ -5,7 +5,7 @@ import { absolutePath, checkFields, described, filled, flag, saltMapping, textMa
 /** Of a recipe, formula, suite or environment. Such names become file names and arguments. */
 export const NAME = /^\w[\w.-]{0,127}$/;
 const NAME_RULE = 'must be a name of letters, digits, ".", "_" and "-"';
-const name = textMatching(NAME, NAME_RULE);
+export const plainName = textMatching(NAME, NAME_RULE);
 const nameKey = z.string().check(z.regex(NAME, NAME_RULE));
 
 /** A list, or text with commas, as Salt takes it. */
@@ -19,8 +19,8 @@ const mods = z.union([
 
 const stepOptions = {
   pillar: z.nullish(saltMapping),
-  saltenv: z.optional(name),
-  pillarenv: z.optional(name),
+  saltenv: z.optional(plainName),
+  pillarenv: z.optional(plainName),
   exclude: z.optional(z.array(filled)),
   timeout: z.optional(timeout),
 };
@@ -44,7 +44,7 @@ const step = z.union(
 
 const bootstrap = z.strictObject({
   bootstrap: z.literal('debian'),
-  suite: z.optional(name),
+  suite: z.optional(plainName),
   mirror: z.optional(textMatching(/^(https?|file):\/\/\S+$/, 'must be an http, https or file URL')),
 });
 

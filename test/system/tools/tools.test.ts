@@ -79,6 +79,11 @@ describe('bake test', () => {
     expect(readFileSync(join(project, 'stale.xml'), 'utf8')).toMatch(/failures="1"[^]*No matching sls found/);
   });
 
+  test('the shipped base and Salt images pass their own tests', async () => {
+    const { stdout } = await bakeOk(folderWith(), ['test', 'base', 'salt-common', 'salt-master', 'salt-minion']);
+    expect(stdout.match(/^passed/gm)).toHaveLength(8);
+  });
+
   test('no test at all is no success', async () => {
     expect(await bake(project, ['test', 'edited'])).toMatchObject({ exitCode: 2, stdout: '' });
   });

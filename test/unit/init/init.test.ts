@@ -64,6 +64,7 @@ test('each suite of a kitchen.yml becomes a recipe', () => {
 
 test.each([
   ['pillars_from_files: {a.sls: none}', /kitchen\.yml:2:31: file .*none does not exist/],
+  ['formula: my web', /kitchen\.yml:2:12: "formula" must be a name/],
   ['pillars: {../../a.sls: {}}', /kitchen\.yml:2:13: .* must be a path inside the pillar tree/],
 ])('a kitchen.yml with %s is refused, and nothing is written', (line, message) => {
   const project = folderWith({ 'kitchen.yml': `provisioner:\n  ${line}` });
