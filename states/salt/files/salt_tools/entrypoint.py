@@ -8,9 +8,16 @@ import shutil
 import signal
 import sys
 
-import salt.utils.network
+from salt_tools import startup
 
-from salt_tools import certificates, files, health, keys, options, supervisor
+with startup.importing_salt():
+    # The daemons are forked from this process, and so share these.
+    import salt.cli.daemons
+    import salt.minion
+    import salt.transport.zeromq
+    import salt.utils.network
+
+    from salt_tools import certificates, files, health, keys, options, supervisor
 
 # The image gives them to the salt user, who must not be able to plant files for daemons that run as root.
 SHARED_FOLDERS = (files.RUN, "/etc/salt/pki", "/etc/salt/minion.d", "/var/cache/salt", "/var/log/salt")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from cryptography.hazmat.primitives import serialization
 
-from salt_tools import certificates, files
+from salt_tools import certificates, files, startup
 from salt_tools.options import Role, variable
 
 PRESEEDED = Path("/etc/salt/preseed")
@@ -63,6 +63,8 @@ def prepare(role: Role) -> None:
         files.write(str(private), f"{given}\n".encode(), 0o400, role.get("user"))
     if given or (private.exists() and not private.with_suffix(".pub").exists()):
         _write_public_key(role)
+    if private.exists():
+        startup.trust_key(private.read_bytes())
 
 
 def accept_preseeded(master: Role) -> None:
