@@ -4,7 +4,7 @@ import { inheritConfig } from '../recipe/config.ts';
 import type { Recipe } from '../recipe/recipe.ts';
 
 const FIRST_START = '/usr/local/lib/bake/first-start';
-const INIT = '/usr/local/sbin/bake-init';
+export const INIT = '/usr/local/sbin/bake-init';
 
 /**
  * The recipe's config over its parent's, with bake's own programs before the entrypoint where the image

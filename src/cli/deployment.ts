@@ -2,6 +2,7 @@
 import { InvalidArgumentError } from 'commander';
 import type { PlanSummary } from '../deploy/plan.ts';
 import type { DeploymentStatus } from '../deploy/status.ts';
+import { formatTable } from '../progress/format.ts';
 
 export function wholeNumber(text: string): number {
   if (!/^\d{1,6}$/.test(text)) throw new InvalidArgumentError('It must be a whole number.');
@@ -19,15 +20,7 @@ export function printDeployment(deployment: PlanSummary | DeploymentStatus, json
     ...networks.map((network) => node.addresses[network] ?? ''),
     ...('state' in node ? [node.state] : []),
   ]);
-  const widths = header.map((title, column) => Math.max(title.length, ...rows.map((row) => row[column]?.length ?? 0)));
-  for (const row of [header, ...rows]) {
-    console.log(
-      row
-        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
-        .join('  ')
-        .trimEnd(),
-    );
-  }
+  console.log(formatTable([header, ...rows]));
   const stages = deployment.stages.map((stage) => (outcomes ? `${stage} (${outcomes[stage] ?? 'not run'})` : stage));
   console.log(`stages: ${stages.join(', ') || 'none'}`);
 }

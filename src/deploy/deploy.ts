@@ -10,18 +10,12 @@ import { fuelPlan } from './fuel/plan.ts';
 import { collectLogs } from './logs.ts';
 import type { DeployOptions } from './options.ts';
 import { MASTER, summaryOf, type Plan, type PlanSummary, type PlannedNode, type Stage } from './plan.ts';
-import {
-  FORMAT,
-  exclusively,
-  newDeploymentId,
-  readRecord,
-  secretsFor,
-  writeRecord,
-  type DeploymentRecord,
-} from './record.ts';
+import { FORMAT, exclusively, newDeploymentId, readRecord, writeRecord, type DeploymentRecord } from './record.ts';
 import { DeployFailedError, reportOf, writeReports, type DeployReport } from './report.ts';
 import { loadScenario } from './scenario/load.ts';
-import { runStages, runTests, type StageRun } from './stages/run.ts';
+import { hiddenValues, secretsFor } from './secrets.ts';
+import { runStages, type StageRun } from './stages/run.ts';
+import { runTests } from './stages/tests.ts';
 
 /** The nodes and the stages that `deploy` would make and run. It needs no daemon. */
 export function planDeployment(scenario: string, options: DeployOptions = {}): Promise<PlanSummary> {
@@ -44,14 +38,26 @@ export function deploy(scenario: string, options: DeployOptions = {}): Promise<D
     return exclusively(session.store, scenario, session.signal, async () => {
       const { cluster, fresh } = await startNodes(session, docker, plan, options);
       let { record } = cluster;
-      const onStage: StageRun['onStage'] = (name, outcome) => {
-        record = { ...record, outcomes: { ...record.outcomes, [name]: outcome } };
+      const update = (change: Partial<DeploymentRecord>): void => {
+        record = { ...record, ...change };
         writeRecord(session.store, record);
+        session.mask.add(hiddenValues(record));
+      };
+      const run: StageRun = {
+        stages,
+        fresh,
+        onStage: (name, outcome) => update({ outcomes: { ...record.outcomes, [name]: outcome } }),
+        onPasswords(values) {
+          const known = record.pillarPasswords ?? [];
+          const added = values.filter((value) => !known.includes(value));
+          if (added.length > 0) update({ pillarPasswords: [...known, ...added] });
+        },
       };
       try {
-        return await runAndReport(cluster, { stages, fresh, onStage }, options);
+        return await runAndReport(cluster, run, options);
       } finally {
-        if (options.logsFile && !session.signal.aborted) await collectLogs(docker, scenario, options.logsFile, record);
+        if (options.logsFile && !session.signal.aborted)
+          await collectLogs(docker, scenario, options.logsFile, session.mask);
       }
     });
   });
@@ -75,7 +81,7 @@ async function startNodes(
   plan: Plan,
   { skip, erase = false }: DeployOptions,
 ): Promise<{ cluster: Cluster; fresh: readonly PlannedNode[] }> {
-  const { project, store, report, signal } = session;
+  const { project, store, report, mask, signal } = session;
   const recipes = nodeRecipes(project, plan);
   const earlier = await earlierRecord(session, docker, plan);
   if (skip && !earlier) throw notDeployed(plan.name);
@@ -89,9 +95,11 @@ async function startNodes(
     origin: plan.origin,
     plan: summaryOf(plan),
     outcomes: (skip && earlier?.outcomes) || {},
+    pillarPasswords: earlier?.pillarPasswords,
     ...secrets,
   };
-  const cluster = { docker, plan, record, served: servedFiles(project, plan, record), report, signal };
+  mask.add(hiddenValues(record));
+  const cluster = { docker, plan, record, served: servedFiles(project, plan, record), report, mask, signal };
   // Written first, so that nothing on the daemon ever names a record that does not exist.
   writeRecord(store, record);
   if (images) return { cluster, fresh: await converge(cluster, images, erase) };
@@ -105,9 +113,9 @@ async function startNodes(
 
 /** Refuses to take over a deployment that only has the same name: its nodes would be replaced, and their data lost. */
 async function earlierRecord({ store }: Session, docker: Dockerode, plan: Plan): Promise<DeploymentRecord | undefined> {
-  const [part] = (await Promise.all([ownedContainers(docker, plan.name), ownedNetworks(docker, plan.name)])).flat();
-  if (!part) return undefined;
-  const record = readRecord(store, part.deployment);
+  const parts = (await Promise.all([ownedContainers(docker, plan.name), ownedNetworks(docker, plan.name)])).flat();
+  if (parts.length === 0) return undefined;
+  const record = readRecord(store, parts);
   if (record?.origin === plan.origin) return record;
   const whose = record ? `from ${record.origin}` : `with another store than ${store.home}`;
   throw new UsageError(`a scenario named ${plan.name} is already deployed on this daemon, ${whose}`, {

@@ -36,13 +36,11 @@ function* tarItems(files: FileSet): Generator<TarItem | Change> {
   const mtime = Math.floor(Date.now() / 1000);
   for (const [path, file] of files) {
     const entry = entryAt(toBytePath(path.slice(1)), 'file', { mode: file.mode ?? 0o644, mtime });
-    if ('text' in file)
+    if ('text' in file) {
       yield { entry: { ...entry, size: Buffer.byteLength(file.text) }, body: [Buffer.from(file.text)] };
-    else
-      yield {
-        ...entry,
-        size: statSync(file.source).size,
-        content: { file: toBytePath(realpathSync(file.source)), offset: 0 },
-      };
+    } else {
+      const content = { file: toBytePath(realpathSync(file.source)), offset: 0 };
+      yield { ...entry, size: statSync(file.source).size, content };
+    }
   }
 }

@@ -16,10 +16,11 @@ import { BakeError, UsageError, messageOf } from '../errors.ts';
 import { readTar } from '../oci/tar/read.ts';
 import type { TarItem } from '../oci/tar/format.ts';
 import { writeTar } from '../oci/tar/write.ts';
+import { Mask } from '../progress/mask.ts';
 import { withStore } from '../store/store.ts';
 import { deployedContainers, findNode, type NodeContainer } from './cluster/owned.ts';
-import { masked, type DeploymentRecord } from './record.ts';
-import { recordOf } from './status.ts';
+import { readRecord } from './record.ts';
+import { hiddenValues } from './secrets.ts';
 
 export interface LogOptions extends CommonOptions {
   /** Names or minion ids. Default: every node. */
@@ -30,7 +31,7 @@ export interface LogOptions extends CommonOptions {
   readonly follow?: boolean | undefined;
 }
 
-/** Gives each line that the nodes' services have written, with generated passwords hidden. */
+/** Gives each line that the nodes' services have written, with passwords hidden. */
 export async function deploymentLogs(
   scenario: string,
   onLine: (minion: string, line: string) => void,
@@ -38,27 +39,23 @@ export async function deploymentLogs(
 ): Promise<void> {
   const docker = await connectDocker();
   const all = await deployedContainers(docker, scenario);
-  const record = await withStore(options, (store) => Promise.resolve(recordOf(store, all)));
+  const mask = new Mask();
+  mask.add(hiddenValues(await withStore(options, (store) => Promise.resolve(readRecord(store, all)))));
   const chosen = options.nodes?.length ? options.nodes.map((node) => findNode(all, node)) : all;
   const show = async (node: NodeContainer): Promise<void> => {
-    const input = Readable.from(outputOf(docker, node, options));
-    for await (const line of createInterface({ input, crlfDelay: Infinity })) onLine(node.name, masked(line, record));
+    const input = Readable.from(logOf(docker, node, options));
+    for await (const line of createInterface({ input, crlfDelay: Infinity })) onLine(node.name, mask.text(line));
   };
   if (options.follow) await Promise.all(chosen.map(show));
   else for (const node of chosen) await show(node);
 }
 
 /** Writes a gzipped tar with each node's output, as `ID/container.log`, and its `ID/var/log`. */
-export async function collectLogs(
-  docker: Dockerode,
-  scenario: string,
-  file: string,
-  record: DeploymentRecord,
-): Promise<void> {
+export async function collectLogs(docker: Dockerode, scenario: string, file: string, mask: Mask): Promise<void> {
   const containers = await deployedContainers(docker, scenario);
   async function* items(): AsyncGenerator<TarItem> {
     for (const node of containers) {
-      const output = Buffer.from(masked((await buffer(outputOf(docker, node, {}))).toString(), record));
+      const output = Buffer.from(mask.text((await buffer(logOf(docker, node, {}))).toString()));
       const stats = { mtime: Math.floor(Date.now() / 1000), size: output.length };
       yield { entry: entryAt(`${node.name}/container.log`, 'file', stats), body: [output] };
       const request = (): Promise<unknown> =>
@@ -79,7 +76,7 @@ export async function collectLogs(
   }
 }
 
-async function* outputOf(
+async function* logOf(
   docker: Dockerode,
   node: NodeContainer,
   { tail, follow, signal }: LogOptions,

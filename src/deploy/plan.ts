@@ -93,6 +93,11 @@ export function summaryOf({ name, nodes, stages }: Pick<Plan, 'name' | 'nodes' |
   };
 }
 
+/** The name of the node with that minion id. */
+export function nodeName(id: string): string {
+  return id.replace(/\..*/, '');
+}
+
 /** Says which of the nodes' settings mean nothing to a container. */
 export function ineffectiveNotes(settings: Readonly<Record<string, object | null | undefined>>): string[] {
   return ['disks', 'numa', 'cpu_topology'].flatMap((key) => {

@@ -1,20 +1,13 @@
-import { generateKeyPair, randomBytes, randomInt } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { rmSync } from 'node:fs';
-import { promisify } from 'node:util';
 import { MachineError } from '../errors.ts';
 import { Records } from '../store/records.ts';
 import type { Store } from '../store/store.ts';
-import type { Plan, PlanSummary } from './plan.ts';
+import type { Part } from './cluster/owned.ts';
+import type { PlanSummary } from './plan.ts';
+import type { KeyPair } from './rsa-key.ts';
 
 export const FORMAT = 1;
-const PASSWORD_LENGTH = 32;
-const PASSWORD_LETTERS = 'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789';
-
-/** In PEM. */
-export interface KeyPair {
-  readonly publicKey: string;
-  readonly privateKey: string;
-}
 
 export type StageOutcome = 'done' | 'failed';
 
@@ -29,6 +22,8 @@ export interface DeploymentRecord {
   /** By minion id. */
   readonly minionKeys: Readonly<Record<string, KeyPair>>;
   readonly passwords: Readonly<Record<string, string>>;
+  /** The passwords that the nodes' pillar has held, which logs must still hide after it changes. */
+  readonly pillarPasswords?: readonly string[] | undefined;
   /** By stage, from its latest run. */
   readonly outcomes: Readonly<Record<string, StageOutcome>>;
 }
@@ -47,7 +42,9 @@ export function exclusively<T>(
   return store.exclusively(`deployment ${scenario} ${process.env.DOCKER_HOST ?? ''}`, signal, job);
 }
 
-export function readRecord(store: Store, id: string): DeploymentRecord | undefined {
+/** The record that a deployment's containers or networks name. Undefined if they were deployed with another store. */
+export function readRecord(store: Store, parts: readonly Part[]): DeploymentRecord | undefined {
+  const id = parts[0]?.deployment ?? '';
   const record = isId(id) ? records(store).get(id) : undefined;
   if (record && record.format !== FORMAT) {
     throw new MachineError(`${records(store).path(id)} has format ${record.format}; this bake reads ${FORMAT}`, {
@@ -65,24 +62,6 @@ export function removeRecord(store: Store, id: string): void {
   if (isId(id)) rmSync(records(store).path(id), { force: true });
 }
 
-/** Keeps the keys and passwords that exist, and makes the missing ones side by side. */
-export async function secretsFor(
-  plan: Plan,
-  earlier: DeploymentRecord | undefined,
-): Promise<Pick<DeploymentRecord, 'masterKey' | 'minionKeys' | 'passwords'>> {
-  const [masterKey, minionKeys] = await Promise.all([
-    earlier?.masterKey ?? newKeyPair(),
-    Promise.all(plan.nodes.map(async ({ id }) => [id, earlier?.minionKeys[id] ?? (await newKeyPair())] as const)),
-  ]);
-  const passwords = Object.fromEntries((plan.passwords ?? []).map((name) => [name, newPassword()]));
-  return { masterKey, minionKeys: Object.fromEntries(minionKeys), passwords: { ...passwords, ...earlier?.passwords } };
-}
-
-/** Hides the deployment's passwords in a text. */
-export function masked(text: string, record: DeploymentRecord | undefined): string {
-  return Object.values(record?.passwords ?? {}).reduce((rest, password) => rest.replaceAll(password, '***'), text);
-}
-
 /** Outside the store's records/, which pruning may empty. */
 function records(store: Store): Records<DeploymentRecord> {
   return new Records(store.folder('deployments'), () => store.temporaryFolder());
@@ -91,19 +70,4 @@ function records(store: Store): Records<DeploymentRecord> {
 /** An id comes from a label, and becomes a file name. */
 function isId(id: string): boolean {
   return /^[0-9a-f]{16}$/.test(id);
-}
-
-function newKeyPair(): Promise<KeyPair> {
-  return promisify(generateKeyPair)('rsa', {
-    modulusLength: 2048,
-    publicKeyEncoding: { type: 'spki', format: 'pem' },
-    privateKeyEncoding: { type: 'pkcs1', format: 'pem' },
-  });
-}
-
-/** It starts with a letter, so that no template turns it into a number. */
-function newPassword(): string {
-  const pick = (_: unknown, index: number): string =>
-    PASSWORD_LETTERS.charAt(randomInt(index === 0 ? 52 : PASSWORD_LETTERS.length));
-  return Array.from({ length: PASSWORD_LENGTH }, pick).join('');
 }

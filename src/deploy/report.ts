@@ -1,6 +1,7 @@
 import { writeJunit } from '../check/junit.ts';
 import type { CheckResult } from '../check/run.ts';
 import { FailedError } from '../errors.ts';
+import { outputTail } from '../progress/format.ts';
 import { writeResultFile } from '../result-file.ts';
 import type { DeployOptions } from './options.ts';
 import type { PlanSummary } from './plan.ts';
@@ -23,7 +24,7 @@ export class DeployFailedError extends FailedError {
     readonly report: DeployReport,
     hint: string,
   ) {
-    super(describeFailure(report), { hint });
+    super(describeFailedDeploy(report), { hint });
   }
 }
 
@@ -46,7 +47,7 @@ export function writeReports(report: DeployReport, { reportFile, junitFile }: De
   ]);
 }
 
-function describeFailure({ results, tests }: DeployReport): string {
+function describeFailedDeploy({ results, tests }: DeployReport): string {
   const failures = [
     ...results.map(({ stage, node, action, ...rest }) => ({
       ...rest,
@@ -54,12 +55,7 @@ function describeFailure({ results, tests }: DeployReport): string {
     })),
     ...tests.map(({ subject, name, ...rest }) => ({ ...rest, what: `test "${name}" failed on ${subject}` })),
   ].filter(({ failure }) => failure !== undefined);
-  const indented = (text = ''): string[] =>
-    text
-      .split('\n')
-      .filter((line) => line.trim())
-      .slice(-SHOWN_LINES)
-      .map((line) => `  ${line.slice(0, 500)}`);
+  const indented = (text = ''): string[] => outputTail(text, SHOWN_LINES).map((line) => `  ${line}`);
   return failures
     .flatMap(({ what, failure = '', stdout, stderr }) => {
       const [first, ...more] = failure.split('\n');

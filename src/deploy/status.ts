@@ -1,9 +1,9 @@
 import type { CommonOptions } from '../build/options.ts';
 import { connectDocker } from '../engine/docker/connect.ts';
-import { withStore, type Store } from '../store/store.ts';
+import { withStore } from '../store/store.ts';
 import { daemonName, deployedContainers, type NodeContainer } from './cluster/owned.ts';
 import type { ByNetwork, NodeSummary, PlanSummary } from './plan.ts';
-import { readRecord, type DeploymentRecord, type StageOutcome } from './record.ts';
+import { readRecord, type StageOutcome } from './record.ts';
 
 export interface DeploymentStatus extends PlanSummary {
   /** `state` is the daemon's word for the container, such as `running` or `exited`, or else `missing`. */
@@ -14,7 +14,7 @@ export interface DeploymentStatus extends PlanSummary {
 
 export async function deploymentStatus(scenario: string, options: CommonOptions = {}): Promise<DeploymentStatus> {
   const containers = await deployedContainers(await connectDocker(), scenario);
-  const record = await withStore(options, (store) => Promise.resolve(recordOf(store, containers)));
+  const record = await withStore(options, (store) => Promise.resolve(readRecord(store, containers)));
   const nodes = record?.plan.nodes ?? containers.map((container) => seenNode(scenario, container));
   return {
     scenario,
@@ -25,11 +25,6 @@ export async function deploymentStatus(scenario: string, options: CommonOptions 
     stages: record?.plan.stages ?? [],
     outcomes: record?.outcomes ?? {},
   };
-}
-
-/** Undefined if they were deployed with another store. */
-export function recordOf(store: Store, [container]: readonly NodeContainer[]): DeploymentRecord | undefined {
-  return container && readRecord(store, container.deployment);
 }
 
 function seenNode(scenario: string, { name, addresses }: NodeContainer): NodeSummary {

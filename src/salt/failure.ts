@@ -8,10 +8,15 @@ export function lastLines(text: string): string {
   return [...(lines.length > SHOWN_LINES ? ['...'] : []), ...lines.slice(-SHOWN_LINES)].join('\n');
 }
 
+/** Leaves out the states that failed only because another did, unless there are no others. */
+export function rootCauses<T>(failed: readonly T[], commentOf: (state: T) => string): readonly T[] {
+  const causes = failed.filter((state) => !commentOf(state).startsWith('One or more requisite failed'));
+  return causes.length > 0 ? causes : failed;
+}
+
 /** Says what Salt could not render, or which states failed and why. */
 export function describeFailure({ errors, states }: StepFailed): string {
-  const causes = states.filter(({ comment }) => !comment.startsWith('One or more requisite failed'));
-  const shown = (causes.length > 0 ? causes : states).slice(0, SHOWN_STATES);
+  const shown = rootCauses(states, ({ comment }) => comment).slice(0, SHOWN_STATES);
   const others = states.length - shown.length;
   return [
     ...errors.map((error) => (typeof error === 'string' ? error : JSON.stringify(error))),

@@ -9,9 +9,13 @@ import { startDockerd } from '../support/dockerd.ts';
 import { median, timed } from './results.ts';
 
 const { values } = parseArgs({
-  options: { rounds: { type: 'string', default: '5' }, large: { type: 'string', default: '50' } },
+  options: {
+    rounds: { type: 'string', default: '5' },
+    large: { type: 'string', default: '50' },
+    'large-rounds': { type: 'string', default: '3' },
+  },
 });
-const [rounds, large] = [Number(values.rounds), Number(values.large)];
+const [rounds, large, largeRounds] = [values.rounds, values.large, values['large-rounds']].map(Number);
 const project = mkdtempSync(join(tmpdir(), 'bake-bench-'));
 const dockerd = await startDockerd();
 
@@ -30,63 +34,75 @@ async function withBake(minions: number) {
   return time;
 }
 
-/** The daemons start without the images' entrypoint and its tuning. auto_accept spares them a wait for `salt-key`. */
-async function withStock(minions: number) {
+/**
+ * The daemons start without the images' entrypoint and its tuning. auto_accept spares them a wait for `salt-key`.
+ * `likeBake` adds what every deployment has: a second network, and a minion on the master.
+ */
+async function withStock(minions: number, likeBake: boolean) {
   const names = namesOf(minions);
-  const start = (name: string, role: string, option: string) => {
-    const script = `mkdir -p /etc/salt/${role}.d; echo '${option}' > /etc/salt/${role}.d/bench.conf; exec salt-${role}`;
-    const flags = [
-      '-d',
-      '--name',
-      name,
-      '--hostname',
-      name,
-      '--network',
-      'stock',
-      '--no-healthcheck',
-      '--entrypoint',
-      'sh',
-    ];
-    return dockerd.docker(['run', ...flags, `stock-${role}`, '-c', script]);
+  const networks = likeBake ? ['admin', 'mgmt'] : ['admin'];
+  const daemon = (role: string, option: string) =>
+    `mkdir -p /etc/salt/${role}.d; echo '${option}' > /etc/salt/${role}.d/bench.conf; exec salt-${role}`;
+  const [master, minion] = [daemon('master', 'auto_accept: true'), daemon('minion', 'master: master')];
+  const start = async (name: string, image: string, script: string) => {
+    const flags = `--pull never --name ${name} --hostname ${name} --network admin --no-healthcheck --entrypoint sh`;
+    const container = [...flags.split(' '), image, '-c', script];
+    if (!likeBake) return dockerd.docker(['run', '-d', ...container]);
+    await dockerd.docker(['create', ...container]);
+    await dockerd.docker(['network', 'connect', 'mgmt', name]);
+    return dockerd.docker(['start', name]);
   };
   // Pings cost CPU, so they begin only once every key is accepted.
+  const expected = minions + Number(likeBake);
   const wait = `
-    until [ "$(ls /etc/salt/pki/master/minions 2>/dev/null | wc -l)" = ${minions} ]; do sleep 0.1; done
-    until [ "$(salt '*' test.ping -t 1 --out txt | grep -c True)" = ${minions} ]; do :; done`;
+    until [ "$(ls /etc/salt/pki/master/minions 2>/dev/null | wc -l)" = ${expected} ]; do sleep 0.1; done
+    until [ "$(salt '*' test.ping -t 1 --out txt | grep -c True)" = ${expected} ]; do :; done`;
   const time = await timed(async () => {
-    await dockerd.docker(['network', 'create', '--internal', 'stock']);
-    await start('master', 'master', 'auto_accept: true');
-    await Promise.all(names.map((name) => start(name, 'minion', 'master: master')));
-    await dockerd.docker(['exec', 'master', 'timeout', '600', 'sh', '-c', wait]);
+    for (const network of networks) await dockerd.docker(['network', 'create', '--internal', network]);
+    await start('master', 'stock-master', likeBake ? `(${minion}) & ${master}` : master);
+    await Promise.all(names.map((name) => start(name, 'stock-minion', minion)));
+    await dockerd.docker(['exec', 'master', 'timeout', '60', 'sh', '-c', wait]);
   });
-  await dockerd.docker(['rm', '-f', 'master', ...names]);
-  await dockerd.docker(['network', 'rm', 'stock']);
+  // One at a time, or Docker may miscount the endpoints and keep the network.
+  for (const name of ['master', ...names]) await dockerd.docker(['rm', '-f', name]);
+  await dockerd.docker(['network', 'rm', ...networks]);
   return time;
+}
+
+/** Runs the contenders in turn, and gives each one's median. */
+async function medians(count: number, contenders: Record<string, () => Promise<number>>) {
+  const runs = Object.entries(contenders).map(([name, run]) => ({ name, run, times: [] as number[] }));
+  for (let round = 0; round < count; round++) {
+    for (const { name, run, times } of runs) {
+      const seconds = await run();
+      times.push(seconds);
+      console.error(`${name}: ${seconds.toFixed(2)} s`);
+    }
+  }
+  return runs.map(({ times }) => median(times));
+}
+
+function row(name: string, ours: number, other: number, ratio: string) {
+  console.log(`| ${name} | ${ours.toFixed(1)} s | ${other.toFixed(1)} s | ${ratio} |`);
 }
 
 try {
   mkdirSync(join(project, 'scenarios'));
   for (const role of ['master', 'minion']) await bake('build', `salt-${role}`, '--load', '-t', `stock-${role}`);
   await withBake(1);
-  const times = { stock: [] as number[], four: [] as number[], five: [] as number[] };
-  for (let round = 0; round < rounds; round++) {
-    times.stock.push(await withStock(4));
-    times.four.push(await withBake(4));
-    if (large > 0) times.five.push(await withBake(5));
-    console.error(JSON.stringify(times));
-  }
-  const [stock, four, five] = [median(times.stock), median(times.four), median(times.five)];
-  const row = (name: string, ours: number, other: number, ratio: string) =>
-    console.log(`| ${name} | ${ours.toFixed(1)} s | ${other.toFixed(1)} s | ${ratio} |`);
   console.log('| Case | bake | Beside | Ratio |\n|---|---|---|---|');
-  row(
-    'A master and 4 minions, beside `docker run`',
-    four,
-    stock,
-    `${(stock / four).toFixed(2)}x sooner (target: at least 1.5x)`,
-  );
-  if (large > 0) {
-    const many = await withBake(large);
+  if (rounds > 0) {
+    const [four, plain, alike] = await medians(rounds, {
+      bake: () => withBake(4),
+      stock: () => withStock(4, false),
+      'stock, like bake': () => withStock(4, true),
+    });
+    const sooner = (other: number) => `${(other / four).toFixed(2)}x sooner`;
+    row('A master and 4 minions, beside `docker run`', four, plain, `${sooner(plain)} (target: at least 1.5x)`);
+    row("The same, with bake's two networks and a minion on the master", four, alike, sooner(alike));
+  }
+  if (large > 0 && largeRounds > 0) {
+    const [five, many] = await medians(largeRounds, { five: () => withBake(5), many: () => withBake(large) });
     row(
       `${large} minions, beside 5`,
       many,

@@ -5,6 +5,7 @@ import { runExec } from '../../engine/docker/exec.ts';
 import { MachineError, messageOf } from '../../errors.ts';
 import { keyOf } from '../../oci/digest.ts';
 import { task, type Report } from '../../progress/events.ts';
+import type { Mask } from '../../progress/mask.ts';
 import { copyInto, type FileSet } from '../files.ts';
 import type { Plan, PlannedNode } from '../plan.ts';
 import type { DeploymentRecord } from '../record.ts';
@@ -25,6 +26,7 @@ export interface Cluster {
   /** The master's states, pillar and scripts. */
   readonly served: FileSet;
   readonly report: Report;
+  readonly mask: Mask;
   readonly signal: AbortSignal;
 }
 
@@ -74,14 +76,19 @@ export async function converge(
     await createNetwork(docker, { ...options, Labels: labelsFor(plan.name, { name, spec, deployment: record.id }) });
   }
 
-  await everyOne(wanted, async (each) => {
+  const start = async (each: Wanted, after?: Promise<void>): Promise<void> => {
     signal.throwIfAborted();
     const container = kept.find(({ spec }) => spec === each.spec);
     if (container) return revive(cluster, container);
     const replaced = containers.some(({ name }) => name === each.node.id);
     const reason = replaced && !erase ? { reason: 'its image or settings changed' } : {};
-    await task(cluster.report, { subject: each.node.name, task: 'start', ...reason }, () => create(cluster, each));
-  });
+    await task(cluster.report, { subject: each.node.name, task: 'start', ...reason }, () =>
+      create(cluster, each, after),
+    );
+  };
+  // The master starts first: it takes longest, and no node can answer without it.
+  const master = start(wanted[0] as Wanted);
+  await everyOne(wanted, (each) => (each === wanted[0] ? master : start(each, master)));
   return wanted.filter(({ spec }) => !kept.some((each) => each.spec === spec)).map(({ node }) => node);
 }
 
@@ -108,7 +115,11 @@ async function createNetwork(docker: Dockerode, options: Dockerode.NetworkCreate
   }
 }
 
-function create({ docker, plan, record, served, signal }: Cluster, wanted: Wanted): Promise<void> {
+function create(
+  { docker, plan, record, served, signal }: Cluster,
+  wanted: Wanted,
+  after?: Promise<void>,
+): Promise<void> {
   const { node, options, moreNetworks, files, spec } = wanted;
   return asking(`start ${node.name}`, async () => {
     const Labels = labelsFor(plan.name, { name: node.id, spec, deployment: record.id });
@@ -121,6 +132,7 @@ function create({ docker, plan, record, served, signal }: Cluster, wanted: Wante
       new Map([...files, ...hostsFile(plan), ...(node === plan.nodes[0] ? served : [])]),
       signal,
     );
+    await after;
     await endpointTurn(() => container.start());
   });
 }

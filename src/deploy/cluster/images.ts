@@ -1,5 +1,6 @@
 import type Dockerode from 'dockerode';
 import { buildRecipes } from '../../build/build.ts';
+import { INIT } from '../../build/image-config.ts';
 import type { BuiltImage } from '../../build/options.ts';
 import type { Session } from '../../build/session.ts';
 import { asking, unlessMissing } from '../../engine/docker/daemon.ts';
@@ -10,8 +11,6 @@ import { task } from '../../progress/events.ts';
 import { loadRecipe, recipeFromText } from '../../recipe/load.ts';
 import type { Recipe } from '../../recipe/recipe.ts';
 import { MASTER, type Plan } from '../plan.ts';
-
-const INIT = '/usr/local/sbin/bake-init';
 
 export interface NodeImage {
   /** The daemon's id. */

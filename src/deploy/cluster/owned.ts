@@ -4,6 +4,7 @@ import { asking, unlessMissing } from '../../engine/docker/daemon.ts';
 import { removeContainer } from '../../engine/docker/owner.ts';
 import { UsageError } from '../../errors.ts';
 import { suggest } from '../../recipe/suggest.ts';
+import { nodeName } from '../plan.ts';
 
 /**
  * Containers join and leave networks one at a time. Side by side, Docker can miscount a network's endpoints, and
@@ -12,7 +13,7 @@ import { suggest } from '../../recipe/suggest.ts';
 export const endpointTurn: LimitFunction = pLimit(1);
 
 /** bake finds its containers and networks by these alone, never by name. */
-export const Label = {
+const Label = {
   scenario: 'bake.scenario',
   /** The id of the deployment's record. */
   deployment: 'bake.deployment',
@@ -74,10 +75,10 @@ export function notDeployed(scenario: string): UsageError {
 
 /** By its name or its minion id. */
 export function findNode(containers: readonly NodeContainer[], node: string): NodeContainer {
-  const shortName = ({ name }: Part): string => name.replace(/\..*/, '');
-  const found = containers.find((each) => each.name === node || shortName(each) === node);
+  const found = containers.find(({ name }) => name === node || nodeName(name) === node);
   if (found) return found;
-  throw new UsageError(`there is no node ${JSON.stringify(node)}`, { hint: suggest(node, containers.map(shortName)) });
+  const names = containers.map(({ name }) => nodeName(name));
+  throw new UsageError(`there is no node ${JSON.stringify(node)}`, { hint: suggest(node, names) });
 }
 
 /** With its anonymous volumes. */

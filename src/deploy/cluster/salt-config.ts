@@ -1,7 +1,8 @@
 import type { FileContent, FileSet } from '../files.ts';
 import { MASTER, type Plan, type PlannedNode } from '../plan.ts';
-import type { DeploymentRecord, KeyPair } from '../record.ts';
-import { FILE_ROOTS, MODEL, OWN_PILLAR, PILLAR_ROOTS, STATES } from './paths.ts';
+import type { DeploymentRecord } from '../record.ts';
+import type { KeyPair } from '../rsa-key.ts';
+import { FILE_ROOTS, MODEL, OWN_PILLAR, PILLAR_ROOTS, STATES, numberedRoot } from './paths.ts';
 
 /** As Fuel sets them. */
 export const RECLASS_SETTINGS = {
@@ -46,11 +47,13 @@ export function identityFiles(plan: Plan, node: PlannedNode, record: DeploymentR
 
 function masterOptions(plan: Plan): object {
   const numbered = (folder: string, roots: readonly string[]): string[] =>
-    roots.map((_, index) => `${folder}/${index}`);
+    roots.map((_, index) => numberedRoot(folder, index));
   const workers = plan.nodes.length > FEW_NODES ? 4 : 2;
   return {
     ...SLOW_GRAINS_OFF,
-    // Each worker costs half a second of CPU at start. Salt 3006 reads the first setting, and wants 3; 3008 the second.
+    // The master's own, which each worker would otherwise collect six times as it starts.
+    grains_cache: true,
+    // Each worker lengthens the start. Salt 3006 reads the first setting, and wants 3; 3008 the second.
     worker_threads: Math.max(3, workers),
     worker_pools: { default: { worker_count: workers, commands: ['*'] } },
     file_roots: { base: [...numbered(FILE_ROOTS, plan.fileRoots), STATES] },

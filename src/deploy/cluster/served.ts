@@ -1,11 +1,21 @@
 import { existsSync } from 'node:fs';
 import { join, posix } from 'node:path';
-import { guestRoot } from '../../package.ts';
+import { guestRoot, packageRoot } from '../../package.ts';
 import { withShippedStates } from '../../salt/source-tree.ts';
 import { filesIn, under, type FileContent, type FileSet } from '../files.ts';
 import type { Model, Plan } from '../plan.ts';
 import type { DeploymentRecord } from '../record.ts';
-import { ACCEPTED_KEYS, AGENT, FILE_ROOTS, MODEL, OWN_PILLAR, PILLAR_ROOTS, STATES } from './paths.ts';
+import {
+  ACCEPTED_KEYS,
+  AGENT,
+  FILE_ROOTS,
+  MODEL,
+  OWN,
+  OWN_PILLAR,
+  PILLAR_ROOTS,
+  STATES,
+  numberedRoot,
+} from './paths.ts';
 import { RECLASS_SETTINGS } from './salt-config.ts';
 
 type Files = [string, FileContent][];
@@ -13,7 +23,7 @@ type Files = [string, FileContent][];
 /** What the master serves and runs. It is copied in again at every deploy, with no restart. */
 export function servedFiles(project: string, plan: Plan, record: DeploymentRecord): FileSet {
   const numbered = (folder: string, roots: readonly string[]): Files =>
-    roots.flatMap((root, index) => under(`${folder}/${index}`, filesIn(root)));
+    roots.flatMap((root, index) => under(numberedRoot(folder, index), filesIn(root)));
   const deployment = deploymentPillar(plan, record);
   return new Map([
     ...under(STATES, stateFiles(project)),
@@ -25,7 +35,7 @@ export function servedFiles(project: string, plan: Plan, record: DeploymentRecor
       inline: plan.pillar,
     }),
     ...(plan.model ? under(MODEL, modelFiles(plan, plan.model, deployment)) : []),
-    ...under(AGENT, filesIn(join(guestRoot, 'bake_guest', 'deploy'))),
+    ...agentFiles(),
     ...Object.entries(record.minionKeys).map(
       ([id, key]) => [`${ACCEPTED_KEYS}/${id}`, { text: key.publicKey }] as const,
     ),
@@ -37,6 +47,15 @@ export function servedFiles(project: string, plan: Plan, record: DeploymentRecor
 export function stateFiles(project: string): FileSet {
   const roots = withShippedStates([join(project, 'states')].filter((folder) => existsSync(folder)));
   return new Map(roots.toReversed().flatMap(({ folder, hidden }) => [...filesIn(folder, hidden)]));
+}
+
+/** With the two modules that it shares with builds and with the images' entrypoint. */
+function agentFiles(): Files {
+  return [
+    ...under(AGENT, filesIn(join(guestRoot, 'bake_guest/deploy'))),
+    [`${OWN}/bake_guest/pillar_summary.py`, { source: join(guestRoot, 'bake_guest/pillar_summary.py') }],
+    [`${OWN}/salt_tools/startup.py`, { source: join(packageRoot, 'states/salt/files/salt_tools/startup.py') }],
+  ];
 }
 
 function deploymentPillar(

@@ -63,6 +63,8 @@ export function containerSpec(plan: Plan, node: PlannedNode, image: NodeImage, c
       Entrypoint: ['/bin/sh', '-c', `${WRITE_HOSTS} && exec "$@"`, 'sh'],
       Cmd: [...image.command],
       Env: environmentList(role),
+      // bake asks the nodes itself. The images' checks would start a Python on every node every five seconds.
+      Healthcheck: { Test: ['NONE'] },
       ExposedPorts: Object.fromEntries(Object.keys(bindings).map((port) => [port, {}])),
       NetworkingConfig: { EndpointsConfig: Object.fromEntries(networks.slice(0, 1)) },
       HostConfig: {

@@ -60,7 +60,7 @@ function declaredNetworks(installer: Source): [string, Network][] {
   const networks = Object.entries<Network>(installer.check(installerSchema).idf.net_config);
   networks.forEach(([name, each], index) => {
     const at = ['idf', 'net_config', name, 'network'];
-    if (numberOf(each.network) % sizeOf(each) !== 0) {
+    if (numberOf(each.network) % addressCount(each) !== 0) {
       const first = ipaddr.IPv4.networkAddressFromCIDR(subnetOf(each)).toString();
       throw installer.error(at, `${subnetOf(each)} does not start a network`, `Write ${first}.`);
     }
@@ -73,7 +73,7 @@ function declaredNetworks(installer: Source): [string, Network][] {
 function assign(name: string, net: Network, nodes: readonly string[], pod: Source | undefined): Map<string, string> {
   const base = numberOf(net.network);
   const owners = new Map<number, string>();
-  const usable = (offset: number): boolean => offset >= 2 && offset < sizeOf(net) - 1;
+  const usable = (offset: number): boolean => offset >= 2 && offset < addressCount(net) - 1;
   pod?.check(podSchema).nodes.forEach((node, index) => {
     const chosen = net.interface === undefined ? undefined : node.interfaces?.[net.interface]?.address;
     if (!chosen || !nodes.includes(node.name)) return;
@@ -88,7 +88,7 @@ function assign(name: string, net: Network, nodes: readonly string[], pod: Sourc
   });
   const placed = new Set(owners.values());
   for (const node of nodes.filter((each) => !placed.has(each))) {
-    let offset = node === MASTER || sizeOf(net) < 256 ? 2 : FIRST_NODE;
+    let offset = node === MASTER || addressCount(net) < 256 ? 2 : FIRST_NODE;
     while (owners.has(offset)) offset++;
     if (!usable(offset)) {
       throw new UsageError(`the network ${name}, ${subnetOf(net)}, has no address left for ${node}`, {
@@ -108,7 +108,7 @@ function subnetOf(net: Network): string {
   return `${net.network}/${net.mask}`;
 }
 
-function sizeOf(net: Network): number {
+function addressCount(net: Network): number {
   return 2 ** (32 - net.mask);
 }
 

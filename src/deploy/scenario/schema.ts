@@ -4,7 +4,7 @@ import { NAME } from '../../recipe/schema.ts';
 
 const LABEL = '[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?';
 
-export const hostName = textMatching(new RegExp(`^${LABEL}$`), 'must be a host name of small letters, digits and "-"');
+const hostName = textMatching(new RegExp(`^${LABEL}$`), 'must be a host name of small letters, digits and "-"');
 export const domainName = textMatching(new RegExp(`^${LABEL}(\\.${LABEL})*$`, 'i'), 'must be a domain, like lab.local');
 const name = textMatching(NAME, 'must be a name of letters, digits, ".", "_" and "-"');
 const paths = z.union([

@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type Dockerode from 'dockerode';
 import { ownedContainers, type NodeContainer } from '../cluster/owned.ts';
-import type { Agent, JobReturn } from './agent.ts';
+import type { Agent } from './agent.ts';
+import { outcomeOf, type Outcome } from './outcome.ts';
 
 /** A node did not answer, or did not finish. The message does not name it. */
 export class SilenceError extends Error {}
@@ -48,7 +49,7 @@ export class Minions {
   }
 
   /** Runs a function, and kills it if it outlasts `seconds`. */
-  async call(minion: string, name: string, kwargs: object, seconds: number): Promise<JobReturn> {
+  async call(minion: string, name: string, kwargs: object, seconds: number): Promise<Outcome> {
     const deadline = performance.now() + seconds * 1000;
     if (!this.answering.has(minion)) await this.ping(minion, Math.min(seconds, (2 * PROBE_MS) / 1000));
     await this.requireRunning(minion);
@@ -56,7 +57,7 @@ export class Minions {
     let misses = 0;
     while (misses < MISSES) {
       const result = await this.watch(minion, returned, Math.min(performance.now() + PROBE_MS, deadline));
-      if (result) return result;
+      if (result) return outcomeOf(name, result);
       if (performance.now() >= deadline) {
         const kill = await this.agent.publish(minion, 'saltutil.kill_job', { jid });
         await this.watch(minion, kill.returned, performance.now() + PROBE_MS);

@@ -1,4 +1,6 @@
 import type { StateResult } from '../../progress/events.ts';
+import type { Mask } from '../../progress/mask.ts';
+import { rootCauses } from '../../salt/failure.ts';
 import type { JobReturn } from './agent.ts';
 
 /** What came of one job on one node. */
@@ -6,8 +8,8 @@ export interface Outcome {
   /** Absent if it succeeded. */
   readonly failure?: string | undefined;
   readonly states?: readonly StateResult[];
-  readonly stdout?: string;
-  readonly stderr?: string;
+  readonly stdout?: string | undefined;
+  readonly stderr?: string | undefined;
 }
 
 interface SaltState {
@@ -30,7 +32,21 @@ export function outcomeOf(name: string, { value, code }: JobReturn): Outcome {
   }
   // Render errors come as a list of texts, and an unknown function or an exception as one text.
   const failed = Boolean(code) || !value || typeof value === 'string' || Array.isArray(value);
-  return failed ? { failure: textOf(value) } : {};
+  return failed ? { failure: withoutPillarSource(textOf(value)) } : {};
+}
+
+/** Hides passwords in all that came from a node. */
+export function masked<T extends Outcome>(outcome: T, mask: Mask): T {
+  const texts = (['failure', 'stdout', 'stderr'] as const).flatMap((key) =>
+    outcome[key] === undefined ? [] : [[key, mask.text(outcome[key])] as const],
+  );
+  const states = outcome.states?.map((state) => ({ ...state, id: mask.text(state.id) }));
+  return { ...outcome, ...Object.fromEntries(texts), ...(states && { states }) };
+}
+
+/** Salt quotes the lines around an error. The passwords among them are unknown, since that pillar did not render. */
+function withoutPillarSource(text: string): string {
+  return text.startsWith('Pillar failed to render') ? text.replace(/\n+---\n[^]*\n---/, '') : text;
 }
 
 function statesOutcome(returned: Readonly<Record<string, SaltState>>): Outcome {
@@ -39,8 +55,7 @@ function statesOutcome(returned: Readonly<Record<string, SaltState>>): Outcome {
   );
   const results = ordered.map(([key, state]) => ({ state, result: stateResult(key, state) }));
   const failed = results.filter(({ result }) => result.outcome === 'failed');
-  const causes = failed.filter(({ state }) => !textOf(state.comment).startsWith('One or more requisite failed'));
-  const lines = (causes.length > 0 ? causes : failed).map(({ state, result }) => {
+  const lines = rootCauses(failed, ({ state }) => textOf(state.comment)).map(({ state, result }) => {
     const detail = [state.comment, state.changes?.stderr].filter(Boolean).map(textOf).join('\n');
     return `state ${result.id} (${result.function}${result.sls && `, in ${result.sls}`}) failed: ${detail}`;
   });

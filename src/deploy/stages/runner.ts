@@ -2,10 +2,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { FailedError } from '../../errors.ts';
 import type { Report } from '../../progress/events.ts';
+import type { Mask } from '../../progress/mask.ts';
 import { MASTER, type Action, type Plan, type PlannedNode } from '../plan.ts';
 import type { Agent } from './agent.ts';
 import { SilenceError, type Minions } from './minions.ts';
-import { outcomeOf, type Outcome } from './outcome.ts';
+import { masked, type Outcome } from './outcome.ts';
 
 /** One action of a stage, on one node. */
 export interface ActionResult extends Outcome {
@@ -23,8 +24,9 @@ export interface RunnerContext {
   readonly minions: Minions;
   readonly report: Report;
   readonly signal: AbortSignal;
-  /** Hides passwords. */
-  readonly mask: (text: string) => string;
+  readonly mask: Mask;
+  /** Takes the passwords in a node's pillar, which `mask` hides from then on. */
+  readonly onPasswords: (values: readonly string[]) => void;
 }
 
 const LONGEST_PAUSE_SECONDS = 10;
@@ -38,22 +40,16 @@ export class Runner {
 
   /** Runs an action on every node that its target matches. True if all succeeded. */
   async action(stage: string, action: Action): Promise<boolean> {
-    const { plan, agent } = this.context;
+    const { plan, agent, minions } = this.context;
     const matched = await agent.request('resolve', { target: action.target });
     const nodes = plan.nodes.filter(({ id }) => matched.includes(id));
-    if (nodes.length > 0) return allTrue(nodes.map((node) => this.job(stage, node, action)));
+    const runOn = (node: PlannedNode): Promise<boolean> => {
+      const call = (): Promise<Outcome> => minions.call(node.id, action.function, action.kwargs, action.timeoutSeconds);
+      return this.work(stage, node, action.title, call, action.attempts);
+    };
+    if (nodes.length > 0) return allTrue(nodes.map(runOn));
     const failure = `the target ${JSON.stringify(action.target)} matches no node`;
     return this.work(stage, plan.nodes[0], action.title, () => Promise.resolve({ failure }));
-  }
-
-  job(
-    stage: string,
-    node: PlannedNode,
-    job: Omit<Action, 'target' | 'function'> & { function: string },
-  ): Promise<boolean> {
-    const call = async (): Promise<Outcome> =>
-      outcomeOf(job.function, await this.context.minions.call(node.id, job.function, job.kwargs, job.timeoutSeconds));
-    return this.work(stage, node, job.title, call, job.attempts);
   }
 
   /** Tries something on a node until it succeeds or the attempts are used, and records how that went. */
@@ -96,8 +92,7 @@ export class Runner {
       if (error instanceof FailedError) return { failure: error.message.replace(`${MASTER}: `, 'on the master: ') };
       throw error;
     });
-    // A password is letters and digits, so JSON spells it as it is.
-    return JSON.parse(this.context.mask(JSON.stringify(outcome))) as Outcome;
+    return masked(outcome, this.context.mask);
   }
 }
 

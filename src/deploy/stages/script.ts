@@ -22,11 +22,11 @@ export function runScript(
   { name, path, lacking }: Extract<Stage, { kind: 'script' }>,
   debug: boolean,
 ): Promise<boolean> {
-  const { plan, report, signal, mask } = runner.context;
+  const { plan, report, signal } = runner.context;
   const lastLines = async (output: Readable): Promise<string> => {
     const lines: string[] = [];
     for await (const line of createInterface({ input: output, crlfDelay: Infinity })) {
-      if (line.trim() !== '') report({ type: 'note', subject: MASTER, text: mask(line) });
+      if (line.trim() !== '') report({ type: 'note', subject: MASTER, text: line });
       if (lines.push(line) > KEPT_LINES) lines.shift();
     }
     return lines.join('\n');

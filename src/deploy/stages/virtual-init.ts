@@ -1,21 +1,10 @@
-import { MASTER, VIRTUAL_INIT, type PlannedNode } from '../plan.ts';
+import { messageOf } from '../../errors.ts';
+import { MASTER, VIRTUAL_INIT, nodeName, type PlannedNode } from '../plan.ts';
 import type { Outcome } from './outcome.ts';
 import { allTrue, type Runner } from './runner.ts';
 
-const QUICK = { attempts: 1, timeoutSeconds: 300 };
-const REFRESH_PILLAR = {
-  ...QUICK,
-  title: 'refresh pillar',
-  function: 'saltutil.refresh_pillar',
-  kwargs: { wait: true, timeout: 240 },
-};
-// It comes before the refresh, which loads the new modules. Without a saltenv, it would compile pillar to find one.
-const SYNC_MODULES = {
-  ...QUICK,
-  title: 'sync modules',
-  function: 'saltutil.sync_all',
-  kwargs: { saltenv: 'base', refresh: false },
-};
+const QUICK_SECONDS = 300;
+const BASELINE_SECONDS = 30 * 60;
 const RESUME_PING_SECONDS = 30;
 
 export interface Boot {
@@ -34,42 +23,56 @@ export async function bringUp(runner: Runner, stage: string, { seconds, fresh }:
 }
 
 export async function virtualInit(runner: Runner, pillar: object, boot: Boot): Promise<boolean> {
-  const { nodes } = runner.context.plan;
-  const baseline = {
-    title: `sls ${VIRTUAL_INIT}`,
-    function: 'state.sls',
-    kwargs: { mods: [VIRTUAL_INIT], pillar },
-    attempts: 1,
-    timeoutSeconds: 30 * 60,
-  };
+  const { plan, minions } = runner.context;
   const initialise = async (node: PlannedNode): Promise<boolean> => {
-    const ping = { ...QUICK, title: 'answer again', function: 'test.ping', kwargs: {} };
-    for (const job of [SYNC_MODULES, REFRESH_PILLAR, ...(node.name === MASTER ? [] : [baseline, ping])]) {
-      if (!(await runner.job(VIRTUAL_INIT, node, job))) return false;
-    }
-    return true;
+    const step = (title: string, work: () => Promise<Outcome>): Promise<boolean> =>
+      runner.work(VIRTUAL_INIT, node, title, work);
+    const baseline = { mods: [VIRTUAL_INIT], pillar };
+    const prepared =
+      (await step('refresh pillar', () => refreshPillar(runner, node))) &&
+      (await step('sync modules', () => syncModules(runner, node)));
+    if (!prepared || node.name === MASTER) return prepared;
+    return (
+      (await step(`sls ${VIRTUAL_INIT}`, () => minions.call(node.id, 'state.sls', baseline, BASELINE_SECONDS))) &&
+      step('answer again', () => minions.call(node.id, 'test.ping', {}, QUICK_SECONDS))
+    );
   };
-  return (await bringUp(runner, VIRTUAL_INIT, boot)) && allTrue(nodes.map(initialise));
+  return (await bringUp(runner, VIRTUAL_INIT, boot)) && allTrue(plan.nodes.map(initialise));
 }
 
 /**
  * What is still needed when virtual_init is skipped: targets must match today's pillar. A node that is down is only
  * noted here, and fails the first stage that needs it.
  */
-export async function resume(runner: Runner, stage: string): Promise<boolean> {
+export async function resume(runner: Runner): Promise<boolean> {
   const { plan, minions, report, signal } = runner.context;
-  const refresh = async ({ id, name }: PlannedNode): Promise<void> => {
+  const refresh = async (node: PlannedNode): Promise<void> => {
     try {
-      await minions.ping(id, RESUME_PING_SECONDS);
-      await minions.call(id, REFRESH_PILLAR.function, REFRESH_PILLAR.kwargs, REFRESH_PILLAR.timeoutSeconds);
+      await minions.ping(node.id, RESUME_PING_SECONDS);
+      await refreshPillar(runner, node);
     } catch (error) {
       signal.throwIfAborted();
-      report({ type: 'note', subject: name, text: (error as Error).message });
+      report({ type: 'note', subject: node.name, text: messageOf(error) });
     }
   };
-  if (!(await prepareInventory(runner, stage))) return false;
+  if (!(await prepareInventory(runner, 'resume'))) return false;
   await Promise.all(plan.nodes.map(refresh));
   return true;
+}
+
+/** It also reloads the node's modules and grains. */
+async function refreshPillar({ context }: Runner, { id }: PlannedNode): Promise<Outcome> {
+  const kwargs = { wait: true, timeout: 0.8 * QUICK_SECONDS };
+  const outcome = await context.minions.call(id, 'saltutil.refresh_pillar', kwargs, QUICK_SECONDS);
+  context.onPasswords(await context.agent.request('passwords', { minion: id }));
+  return outcome;
+}
+
+/** New grains can change pillar and targets. Salt's own refresh after a sync is not waited for, so bake makes it. */
+async function syncModules(runner: Runner, node: PlannedNode): Promise<Outcome> {
+  const kwargs = { saltenv: 'base', refresh: false };
+  const outcome = await runner.context.minions.call(node.id, 'saltutil.sync_all', kwargs, QUICK_SECONDS);
+  return outcome.failure === undefined ? refreshPillar(runner, node) : outcome;
 }
 
 function prepareInventory(runner: Runner, stage: string): Promise<boolean> {
@@ -83,7 +86,7 @@ function prepareInventory(runner: Runner, stage: string): Promise<boolean> {
   return runner.work(stage, master, 'prepare the inventory', async (): Promise<Outcome> => {
     for (const [minion, references] of Object.entries(await agent.request('prepare', { model: model ?? null }))) {
       const text = `no class defines these, so they have stand-ins: ${references.join(', ')}`;
-      report({ type: 'note', subject: minion.replace(/\..*/, ''), text });
+      report({ type: 'note', subject: nodeName(minion), text });
     }
     return {};
   });

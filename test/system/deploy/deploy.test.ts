@@ -1,10 +1,12 @@
 // One daemon for all, so that the images are loaded once. The tests of each group follow one another.
-import { readFileSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
+import { copyFileSync, readFileSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
-import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { bake, bakeOk, folderWith, sharedHome, writeFiles } from '../../support/bake.ts';
+import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
+import { bake, command, folderWith, sharedHome, writeFiles } from '../../support/bake.ts';
 import { startDockerd, type Dockerd } from '../../support/dockerd.ts';
+import { commands } from './commands.ts';
 import { FUEL_NODES, fuelFiles } from './fuel-files.ts';
 
 let dockerd: Dockerd;
@@ -17,19 +19,11 @@ async function docker(...args: string[]) {
   return String((await dockerd.docker(args)).stdout);
 }
 
-function commands(project: string, scenario: string) {
-  const ok = async (...args: string[]) => (await bakeOk(project, args, dockerd.env)).stdout;
-  return {
-    ok,
-    run: (...args: string[]) => bake(project, args, dockerd.env),
-    json: async (...args: string[]) => JSON.parse(await ok(...args, '--json')),
-    on: (node: string, script: string) => ok('exec', scenario, node, '--', 'sh', '-c', script),
-  };
-}
+const PATIENCE = { timeout: 120_000, interval: 100 };
 
 describe('minimal', () => {
   const project = folderWith();
-  const { ok, run, json, on } = commands(project, 'minimal');
+  const { ok, run, json, on } = commands(() => dockerd, project, 'minimal');
   const ids = ['cfg01.minimal.local', 'ctl01.minimal.local', 'cmp001.minimal.local'];
 
   it('deploys as planned, and every node answers', async () => {
@@ -83,6 +77,31 @@ describe('minimal', () => {
     expect(await ok('logs', 'minimal')).toMatch(/^cfg01.minimal.local \| .*salt-master/m);
   });
 
+  it('opens a shell on a terminal, at its size', async () => {
+    const env = { ...dockerd.env, BAKE_HOME: sharedHome, NODE: process.execPath, BAKE: command, TERM: 'xterm' };
+    const line = 'stty cols 91 rows 37; "$NODE" "$BAKE" exec minimal ctl01';
+    const running = execa('script', ['-qefc', line, '/dev/null'], { env, reject: false });
+    let screen = '';
+    running.stdout.on('data', (data) => (screen += data));
+    await vi.waitFor(() => expect(screen).toContain('root@ctl01'), PATIENCE);
+    running.stdin.write('for i in {1..600}; do [ "$(stty size)" = "37 91" ] && exit 5; sleep 0.1; done; exit\n');
+    expect((await running).exitCode).toBe(5);
+  });
+
+  it('follows a log until it is interrupted', async () => {
+    const following = run('logs', 'minimal', 'cmp001', '-f');
+    let shown = '';
+    following.stdout.on('data', (data) => (shown += data));
+    try {
+      await vi.waitFor(() => expect(shown).toContain('salt-minion.service: started'), PATIENCE);
+      await on('cmp001', 'echo a later line > /proc/1/fd/1');
+      await vi.waitFor(() => expect(shown).toContain('a later line'), PATIENCE);
+    } finally {
+      following.kill('SIGINT');
+    }
+    expect((await following).exitCode).toBe(130);
+  });
+
   it('fails the stage by the name of a stopped node, and collects its logs', async () => {
     await docker('kill', 'bake-minimal-cmp001');
     const { exitCode, stderr } = await run(
@@ -133,22 +152,85 @@ describe('minimal', () => {
   });
 });
 
+// What 0.1.0 wrote for `minimal`: its record, whose keys serve nothing else, and its labels.
+describe('a deployment of release 0.1.0', () => {
+  const { ok, json, on } = commands(() => dockerd, folderWith(), 'minimal');
+  const fixture = (name: string) => fileURLToPath(new URL(`release-0.1/${name}.json`, import.meta.url));
+  const [record, parts] = ['record', 'parts'].map((name) => JSON.parse(readFileSync(fixture(name), 'utf8')));
+
+  beforeAll(async () => {
+    copyFileSync(fixture('record'), join(sharedHome, 'deployments', `${record.id}.json`));
+    const labels = (part: string, spec: string) =>
+      Object.entries({ scenario: 'minimal', deployment: record.id, part, spec }).map(
+        ([name, value]) => `--label=bake.${name}=${value}`,
+      );
+    for (const { part, spec, subnet } of parts.networks) {
+      await docker(
+        'network',
+        'create',
+        '--internal',
+        `--subnet=${subnet}`,
+        ...labels(part, spec),
+        `bake-minimal-${part}`,
+      );
+    }
+    const [image] = (await docker('images', '-q')).split('\n');
+    for (const { part, spec } of parts.containers) {
+      const name = `--name=bake-minimal-${part.split('.')[0]}`;
+      await docker(
+        'run',
+        '-d',
+        name,
+        '--network=bake-minimal-admin',
+        ...labels(part, spec),
+        '--entrypoint=sleep',
+        image,
+        '1h',
+      );
+    }
+  });
+
+  it('shows its status', async () => {
+    const nodes = record.plan.nodes.map((node: object) => ({ ...node, state: 'running' }));
+    expect(await json('status', 'minimal')).toEqual({ ...record.plan, nodes, outcomes: record.outcomes });
+  });
+
+  it('keeps its keys when -E replaces the nodes, and -e -e runs only virtual_init', async () => {
+    expect(await json('deploy', '-s', 'minimal', '-e')).toMatchObject({ outcome: 'done', nodes: record.plan.nodes });
+    await on('ctl01', 'touch /before');
+    const report = await json('deploy', '-s', 'minimal', '-E', '-e', '-e');
+    expect(report).toMatchObject({ stages: ['virtual_init'], tests: [] });
+    const steps = report.results.filter(({ node }) => node.startsWith('ctl01')).map(({ action }) => action);
+    expect(steps).toEqual(['answer', 'refresh pillar', 'sync modules', 'sls virtual_init', 'answer again']);
+    expect(await on('ctl01', 'test ! -e /before && cat /etc/salt/pki/minion/minion.pem')).toBe(
+      record.minionKeys['ctl01.minimal.local'].privateKey.trim(),
+    );
+    expect(await on('cfg01', 'cat /etc/salt/pki/master/master.pem')).toBe(record.masterKey.privateKey.trim());
+  });
+
+  it('is destroyed', async () => {
+    expect(await ok('destroy', 'minimal')).toBe('removed 3 nodes and 2 networks');
+    expect(readdirSync(join(sharedHome, 'deployments'))).not.toContain(`${record.id}.json`);
+  });
+});
+
 const SITE = `
 cluster:
   domain: site.local
   states: [app, scripted]
   passwords: [app]
   pillar_roots: [../pillar]
-  pillar: {app: {mode: 0644, text: "{{ no jinja }}"}}
+  pillar: {app: {mode: 0644, text: "{{ no jinja }}"}, db: {password: "inline 'one'"}}
 virtual:
   nodes: {web: [web01]}
   web01: {vcpus: 999, ram: 1024, grains: {roles: [web]}, ports: ["18080:8080"]}
 stages:
   app:
-    - {target: "I@app:enabled:true and G@roles:web and G@rack:r7", sls: [app]}
+    - {target: "I@app:rack:r7 and G@roles:web and G@rack:r7", sls: [app]}
     - {target: "web*", run: "A=1 test -e /tried || { touch /tried; exit 1; }", attempts: 2}
 tests:
   - {name: serves, node: web01, run: systemctl is-active app, stdout: active}
+  - {name: matches a password, node: web01, run: echo from-a-pillar-root, stdout: from-a-pillar-root}
 `;
 
 const APP = `
@@ -163,19 +245,28 @@ app:
   service.running: []
 `;
 
+const LEAK = `
+{% set secrets = [pillar.deployment.passwords.app, pillar.db.password, pillar.api_token] | join(' ') %}
+echo "{{ secrets }}" > /proc/1/fd/1: cmd.run
+leak:
+  cmd.run:
+    - name: echo "{{ secrets }}" >&2; false
+`;
+
 describe("a project's scenario", () => {
   const project = folderWith({
     'scenarios/site.yaml': SITE,
     'scenarios/site/scripted':
-      "second() { test -e /once || ! touch /once; }\nwait_for 2 second\nsalt 'web*' -t 60 file.touch /scripted",
+      "second() { test -e /once || ! touch /once; }\nwait_for 2 second\nsalt 'web*' -t 60 file.touch /scripted$CI_DEBUG\necho from-a-pillar-root",
     'pillar/top.sls': "base: {'web*': [app]}",
-    'linked.sls': 'app: {enabled: true, text: hidden, id: {{ grains.id }}}',
+    'linked.sls':
+      "app: {rack: {{ grains.get('rack') }}, text: hidden, id: {{ grains.id }}}\napi_token: from-a-pillar-root",
     'states/_grains/rack.py': "def rack():\n    return {'rack': 'r7'}",
     'states/app/init.sls': `${APP}\ninclude: [.leak]`,
-    'states/app/leak.sls': 'leak:\n  cmd.run:\n    - name: echo {{ pillar.deployment.passwords.app }} >&2; false',
+    'states/app/leak.sls': LEAK,
   });
   symlinkSync('../linked.sls', join(project, 'pillar/app.sls'));
-  const { ok, run, json, on } = commands(project, 'site');
+  const { ok, run, on } = commands(() => dockerd, project, 'site');
   const served = async () => JSON.parse(await on('web01', 'cat /etc/app.json'));
   afterAll(() => ok('destroy', 'site'));
 
@@ -185,21 +276,27 @@ describe("a project's scenario", () => {
     expect(stderr).toContain('deploy with -f.');
     expect(exitCode).toBe(1);
     const { app, deployment } = await served();
-    expect(app).toEqual({ enabled: true, id: 'web01.site.local', mode: 644, text: '{{ no jinja }}' });
+    expect(app).toEqual({ rack: 'r7', id: 'web01.site.local', mode: 644, text: '{{ no jinja }}' });
     expect(deployment.nodes.web01).toMatchObject(JSON.parse(stdout).nodes[1].addresses);
     expect(deployment.passwords.app).toMatch(/^\w{32}$/);
-    expect(stdout + stderr + (await ok('logs', 'site'))).not.toContain(deployment.passwords.app);
+    for (const output of [stdout, stderr, await ok('logs', 'site')]) {
+      expect(output).toContain('*** *** ***');
+      expect(output).not.toMatch(new RegExp(`${deployment.passwords.app}|inline.*one|from-a-pillar-root`));
+    }
   });
 
   it('resumes with the mended states, retries, and runs the script and the tests', async () => {
     const before = await served();
     writeFiles(project, { 'states/app/init.sls': APP });
     rmSync(join(project, 'states/app/leak.sls'));
-    const report = await json('deploy', '-s', 'site', '-f');
-    expect(report).toMatchObject({ stages: ['app', 'scripted'], changed: 0, tests: [{ name: 'serves' }] });
+    const { stdout, stderr } = await run('deploy', '-s', 'site', '-f', '-D', '--json');
+    const report = JSON.parse(stdout);
+    const tests = [{ name: 'serves' }, { stdout: '***\n' }];
+    expect(report).toMatchObject({ outcome: 'done', stages: ['app', 'scripted'], changed: 0, tests });
+    expect(stdout + stderr).not.toContain('from-a-pillar-root');
     expect(report.results.find(({ action }) => action.startsWith('run'))).toMatchObject({ attempts: 2 });
     expect(await served()).toEqual(before);
-    expect(await on('web01', 'ls /scripted')).toBe('/scripted');
+    expect(await on('web01', 'ls /scripted*')).toBe('/scripted1');
     expect(await on('cfg01', 'ls /srv/salt/app')).toBe('init.sls');
     const get = "fetch('http://127.0.0.1:18080/app.json').then((answer) => answer.text()).then(console.log)";
     expect(JSON.parse(String((await dockerd.inNetwork([process.execPath, '-e', get])).stdout))).toEqual(before);
@@ -217,11 +314,18 @@ describe("a project's scenario", () => {
     expect(stderr).toContain('the target "G@roles:none" matches no node');
     expect(exitCode).toBe(1);
   });
+
+  it('does not quote a pillar file that fails to render', async () => {
+    writeFiles(project, { 'linked.sls': 'password: never-seen-before\nbroken: {{ absent.value }}' });
+    const { stderr } = await run('deploy', '-s', 'site', '-e', '-e');
+    expect(stderr).toMatch(/Pillar failed to render[^]*absent/);
+    expect(stderr).not.toContain('never-seen-before');
+  });
 });
 
 describe("a scenario of Fuel's", () => {
   const { root, deployArgs } = fuelFiles();
-  const { ok, run, json, on } = commands(root, 'os-small-noha');
+  const { ok, run, json, on } = commands(() => dockerd, root, 'os-small-noha');
   afterAll(() => ok('destroy', 'os-small-noha'));
 
   it('runs virtual_init and its scripts, up to a stage whose formulas are missing', async () => {

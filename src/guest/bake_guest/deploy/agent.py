@@ -14,10 +14,16 @@ import time
 from pathlib import Path
 from typing import Any
 
-import salt.client
-import salt.config
-import salt.utils.event
-import salt.utils.minions
+from salt_tools import startup
+
+from bake_guest import pillar_summary
+
+# The event bus's transport imports the whole master, and uses none of it.
+with startup.importing_salt("salt.master"):
+    import salt.client
+    import salt.config
+    import salt.utils.event
+    import salt.utils.minions
 
 POLL_SECONDS = 0.05
 # How long the master may take to accept a job, which includes starting its workers.
@@ -53,7 +59,8 @@ class Agent:
             if tag == f"salt/minion/{data.get('id')}/start":
                 self.send({"started": data["id"]})
             elif tag == f"salt/job/{data.get('jid')}/ret/{data.get('id')}" and data["jid"] in self.jobs:
-                self.send({"jid": data["jid"], "value": data.get("return"), "code": data.get("retcode")})
+                returned = {"value": data.get("return"), "code": data.get("retcode")}
+                self.send({"jid": data["jid"], "minion": data["id"], **returned})
 
     def read_requests(self) -> None:
         """Apart from serving them, so that the end of the input is seen even while a request hangs."""
@@ -81,6 +88,11 @@ class Agent:
     def resolve(self, target: str) -> list[str]:
         """A minion whose grains and pillar the master has never seen may match, so it is expected too."""
         return sorted(salt.utils.minions.CkMinions(self.opts).check_minions(target, "compound", greedy=True)["minions"])
+
+    def passwords(self, minion: str) -> list[str]:
+        """The values to hide, from the pillar that the minion last fetched."""
+        _, _, pillar = salt.utils.minions.get_minion_data(minion, self.opts)
+        return pillar_summary.passwords(pillar or {})
 
     def prepare(self, model: dict[str, Any] | None) -> dict[str, list[str]]:
         """Makes the master see the files that were just copied in, without a restart."""
