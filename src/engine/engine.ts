@@ -62,6 +62,8 @@ export interface SandboxSpec {
   readonly ports?: readonly PublishedPort[];
   /** A Python 3 among the mounts, for the engine's own work inside the sandbox. `checkpoints` needs it. */
   readonly python?: string;
+  /** Sandboxes of one family may see each other's snapshots, which lets an engine keep them close at hand. */
+  readonly family?: string;
 }
 
 export const ENGINE_RESOLV_CONF = '/.bake/resolv.conf';
@@ -85,7 +87,7 @@ export interface Sandbox extends Process {
    */
   changes(): Promise<Change[]>;
   readonly checkpoints: Checkpoints;
-  /** Kills what still runs, and leaves no process, mount or file behind. */
+  /** Kills what still runs, and leaves no process, mount or file behind by the time that the engine has closed. */
   close(): Promise<void>;
 }
 

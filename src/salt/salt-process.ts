@@ -75,6 +75,7 @@ export class SaltProcess {
         hostLoopback: lent.hostLoopback,
         resolver: 'image',
         python: runtime.python,
+        family: `${session.project} ${request.subject}`,
         mounts: [
           ...runtime.mounts,
           sources,

@@ -1,7 +1,8 @@
 import { rm } from 'node:fs/promises';
 import { whiteout } from '../../oci/changes.ts';
-import type { Sandbox, SandboxSpec } from '../engine.ts';
-import { AGENT_FOLDER, Agent, agentCommand, agentFiles, launched } from './agent.ts';
+import type { Change } from '../../oci/entry.ts';
+import type { Mount, Sandbox, SandboxSpec } from '../engine.ts';
+import { AGENT_FOLDER, COPIES_FOLDER, Agent, agentCommand, agentFiles, launched } from './agent.ts';
 import { CopiedCheckpoints } from './checkpoints.ts';
 import { attach, createContainer, mountDiversions } from './container.ts';
 import type { Cleanup, Context } from './context.ts';
@@ -24,7 +25,11 @@ export async function startAgentSandbox(
   listing.catch(() => undefined);
   cleanup.add(() => listing.catch(() => undefined));
   const first = { command: agentCommand(python), init: false };
-  const container = await createContainer(context, spec, first, cleanup, signal);
+  const copies: Mount[] = spec.family
+    ? [{ kind: 'cache', name: `snapshots of ${spec.family}`, target: COPIES_FOLDER }]
+    : [];
+  const mounts = [...(spec.mounts ?? []), ...copies];
+  const container = await createContainer(context, { ...spec, mounts }, first, cleanup, signal);
   const ownResolver = spec.resolver === 'image';
   await upload(container, '/', [...agentFiles(), ...(ownResolver ? mountDiversions() : [])], signal);
   const agent = new Agent(pipedStreams(await attach(container, cleanup)));
@@ -40,9 +45,6 @@ export async function startAgentSandbox(
     originals.flatMap(({ body }) => body),
   );
 
-  const folder = store.temporaryFolder();
-  cleanup.add(() => rm(folder, { recursive: true, force: true }));
-  const checkpoints = new CopiedCheckpoints(store, agent, image, folder);
   const main = await startExec(container, launched(python, spec.command, 'main'));
   let over = false;
   cleanup.add(() => (over = true));
@@ -54,13 +56,33 @@ export async function startAgentSandbox(
     })
     .finally(() => (over = true));
   exited.catch(() => undefined);
+
+  const folder = store.temporaryFolder();
+  const checkpoints = new CopiedCheckpoints(store, agent, image, folder, copies.length > 0);
+  let changes: Promise<Change[]> | undefined;
+  let isHandedOver = false;
+  const handOver = async (): Promise<Change[]> => {
+    await exited;
+    const all = await checkpoints.all();
+    // Removing a container takes as long as deleting its files, and only the engine's end need wait for that.
+    cleanup.run().catch(() => undefined);
+    context.closing.add(() => cleanup.run());
+    isHandedOver = true;
+    return all;
+  };
   return {
     ...main,
     exited,
     checkpoints,
     exec: (command) => startExec(container, launched(python, { ...command, workdir: command.workdir ?? '/' }, 'other')),
     kill: (name) => (over || signal.aborted ? Promise.resolve() : agent.signalMain(name)),
-    changes: () => exited.then(() => checkpoints.all()),
-    close: () => cleanup.run(),
+    changes: () => (changes ??= handOver()),
+    async close() {
+      try {
+        if (!isHandedOver) await cleanup.run();
+      } finally {
+        await rm(folder, { recursive: true, force: true });
+      }
+    },
   };
 }

@@ -11,12 +11,14 @@ import { TarError, type TarItem } from '../../oci/tar/format.ts';
 import { guestRoot } from '../../package.ts';
 import type { Command } from '../engine.ts';
 import { environmentList } from './exec.ts';
-import { toPlain, type PlainChange } from './spool.ts';
+import { toPlain, type PlainChange } from './plain-change.ts';
 import type { Streams } from './streams.ts';
 import { fileItem } from './upload.ts';
 
 /** In the sandbox's root, until the agent has started. */
 export const AGENT_FOLDER = '.bake-agent';
+/** Where the agent keeps copies of snapshots. */
+export const COPIES_FOLDER = '/.bake/snapshots';
 const MAIN_PID_FILE = '/dev/.bake-main';
 const SOURCES = join(guestRoot, 'sandbox');
 const PYTHON_FLAGS = ['-I', '-S', '-B'];
@@ -24,6 +26,10 @@ const LENGTH_DIGITS = 12;
 
 /** A file's `stamp` differs whenever its content may. */
 export type Scanned = PlainChange & { readonly stamp?: string };
+
+type Sized = Pick<Entry, 'path' | 'size'>;
+
+const toPair = ({ path, size }: Sized): unknown => [path, size];
 
 export function agentFiles(): TarItem[] {
   return readdirSync(SOURCES)
@@ -68,24 +74,28 @@ export class Agent {
   }
 
   /** Copies the files' contents, back to back, to a file on this machine. */
-  read(files: readonly Pick<Entry, 'path' | 'size'>[], target: string): Promise<void> {
+  read(files: readonly Sized[], target: string): Promise<void> {
     const total = files.reduce((sum, { size }) => sum + size, 0);
     const receive = (): Promise<void> => {
       const file = createWriteStream(target, { highWaterMark: 1 << 20 });
       return pipeline(this.answers.until(this.answers.position + total), file);
     };
-    return this.ask(
-      'read',
-      files.map(({ path, size }) => [path, size]),
-      [],
-      receive,
-    );
+    return this.ask('read', files.map(toPair), [], receive);
   }
 
   /** `contents` holds the bytes of the entries that are files, in order. */
   write(entries: readonly Change[], contents: Iterable<Buffer>): Promise<void> {
-    const plain = entries.map((entry) => toPlain({ ...entry, content: undefined, snapshot: undefined }));
-    return this.ask('write', plain, contents);
+    return this.ask('write', entries.map(toPlain), contents);
+  }
+
+  /** Copies a snapshot's files into the daemon's volume, and drops the copies of snapshots that are not `stored`. */
+  keepCopy(snapshot: string, files: readonly Sized[], stored: readonly string[]): Promise<void> {
+    return this.ask('keep_copy', { snapshot, files: files.map(toPair), stored });
+  }
+
+  /** Writes a snapshot with the contents from its copy. False, with nothing written, if there is no good copy. */
+  writeFromCopy(snapshot: string, entries: readonly Change[]): Promise<boolean> {
+    return this.ask('write_from_copy', { snapshot, entries: entries.map(toPlain) });
   }
 
   signalMain(name: NodeJS.Signals): Promise<void> {

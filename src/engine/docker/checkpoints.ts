@@ -5,8 +5,8 @@ import type { Store } from '../../store/store.ts';
 import type { Checkpoints } from '../engine.ts';
 import type { Agent, Scanned } from './agent.ts';
 import type { ImageFiles } from './image-files.ts';
-import { contentsOf, readSnapshot, withHardLinks, writeSnapshot } from './snapshots.ts';
-import { fromPlain } from './spool.ts';
+import { contentsOf, readSnapshot, storedSnapshots, withHardLinks, writeSnapshot } from './snapshots.ts';
+import { fromPlain } from './plain-change.ts';
 
 /** A sandbox's changes, copied out of and into its container. */
 export class CopiedCheckpoints implements Checkpoints {
@@ -19,6 +19,8 @@ export class CopiedCheckpoints implements Checkpoints {
     private readonly agent: Agent,
     private readonly image: ImageFiles,
     private readonly folder: string,
+    /** Whether the sandbox has a volume for copies of snapshots. */
+    private readonly keepsCopies: boolean,
   ) {}
 
   async pending(): Promise<Change[]> {
@@ -48,6 +50,7 @@ export class CopiedCheckpoints implements Checkpoints {
   async seal(): Promise<string> {
     const { id, changes } = await writeSnapshot(this.store, await this.pending());
     await this.agent.accept();
+    await this.keepCopy(id, withHardLinks(changes));
     this.sealed.push(changes);
     return id;
   }
@@ -57,7 +60,10 @@ export class CopiedCheckpoints implements Checkpoints {
     if (!snapshot) return false;
     await this.settle();
     const entries = withHardLinks(snapshot.changes);
-    await this.agent.write(entries, contentsOf(entries));
+    if (!(this.keepsCopies && (await this.agent.writeFromCopy(id, entries)))) {
+      await this.agent.write(entries, contentsOf(entries));
+      await this.keepCopy(id, entries);
+    }
     this.sealed.push(snapshot.changes);
     return true;
   }
@@ -69,5 +75,11 @@ export class CopiedCheckpoints implements Checkpoints {
   /** All that differs from the image. */
   async all(): Promise<Change[]> {
     return this.image.squash([...this.sealed, await this.pending()]);
+  }
+
+  private async keepCopy(id: string, entries: readonly Change[]): Promise<void> {
+    if (!this.keepsCopies) return;
+    const files = entries.filter(({ type }) => type === 'file');
+    await this.agent.keepCopy(id, files, storedSnapshots(this.store));
   }
 }

@@ -8,6 +8,8 @@ export interface Context {
   readonly podman: boolean;
   readonly store: Store;
   readonly owner: Owner;
+  /** Runs when the engine closes. */
+  readonly closing: Cleanup;
 }
 
 /** Things to undo when a sandbox closes, or fails to start. */

@@ -5,6 +5,7 @@ import { startAgentSandbox } from './agent-sandbox.ts';
 import { connectDocker } from './connect.ts';
 import { Cleanup, type Context } from './context.ts';
 import { asking, isPodman } from './daemon.ts';
+import { listAhead } from './image-files.ts';
 import { newOwner, sweep } from './owner.ts';
 import { startPlainSandbox } from './plain-sandbox.ts';
 
@@ -12,12 +13,14 @@ import { startPlainSandbox } from './plain-sandbox.ts';
 export async function openDockerEngine(store: Store, env: NodeJS.ProcessEnv = process.env): Promise<Engine> {
   const docker = await connectDocker(env);
   const podman = await asking('give its version', () => isPodman(docker));
-  const context: Context = { docker, podman, store, owner: newOwner(store) };
+  const context: Context = { docker, podman, store, owner: newOwner(store), closing: new Cleanup() };
+  context.closing.add(() => context.owner.release());
   await asking('list its containers and volumes', () => sweep(docker, store, context.owner));
   return {
     name: 'docker',
     start: (spec, signal) => asking('start a container', () => start(context, spec, signal), signal),
-    close: () => Promise.resolve(context.owner.release()),
+    prepare: async (changes, layer) => listAhead(store, await layer, changes),
+    close: () => asking('remove a container', () => context.closing.run()),
   };
 }
 

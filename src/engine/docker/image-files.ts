@@ -1,5 +1,6 @@
+import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
-import { squash } from '../../oci/changes.ts';
+import { readContent, squash } from '../../oci/changes.ts';
 import { hexOf } from '../../oci/digest.ts';
 import type { Change } from '../../oci/entry.ts';
 import { readLayer } from '../../oci/layer.ts';
@@ -8,7 +9,7 @@ import type { TarItem } from '../../oci/tar/format.ts';
 import { nameOf, parentOf } from '../../oci/tar/path.ts';
 import type { Store } from '../../store/store.ts';
 import { readIndex, writeIndex } from './snapshots.ts';
-import { fromPlain, toPlain, type PlainChange } from './spool.ts';
+import { fromPlain, toPlain, type PlainChange } from './plain-change.ts';
 
 /** Paths at which a daemon hides the image's file with one of its own. */
 export const DAEMON_FILES = ['.dockerenv', 'etc/hostname', 'etc/hosts', 'etc/mtab', 'etc/resolv.conf'];
@@ -56,15 +57,24 @@ export class ImageFiles {
   }
 }
 
+const listingName = ({ diffId }: Layer): string => `listing-${hexOf(diffId)}`;
+
 async function listingOf(store: Store, layer: Layer): Promise<Listed[]> {
-  const name = `listing-${hexOf(layer.diffId)}`;
-  const known = readIndex<Listed[]>(store, name);
-  if (known) return known;
+  return readIndex<Listed[]>(store, listingName(layer)) ?? list(store, layer, readLayer(store.blobs, layer));
+}
+
+/** Lists a new layer from the changes that it was packed from, which saves decompressing it. */
+export async function listAhead(store: Store, layer: Layer, changes: readonly Change[]): Promise<void> {
+  const items = changes.map((change) => ({ entry: { ...change, inode: undefined }, body: readContent(change) }));
+  await list(store, layer, items);
+}
+
+async function list(store: Store, layer: Layer, items: Iterable<TarItem> | AsyncIterable<TarItem>): Promise<Listed[]> {
   const listing = new Map<string, Listed>();
-  for await (const { entry, body } of readLayer(store.blobs, layer)) {
-    const bytes = DAEMON_FILES.includes(entry.path) ? (await buffer(body)).toString('base64') : undefined;
-    listing.set(entry.path, { ...toPlain(entry), bytes });
+  for await (const { entry, body } of items) {
+    const bytes = DAEMON_FILES.includes(entry.path) ? await buffer(Readable.from(body)) : undefined;
+    listing.set(entry.path, { ...toPlain(entry), bytes: bytes?.toString('base64') });
   }
-  writeIndex(store, name, store.temporaryFolder(), [...listing.values()]);
+  writeIndex(store, listingName(layer), store.temporaryFolder(), [...listing.values()]);
   return [...listing.values()];
 }

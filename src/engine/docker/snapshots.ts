@@ -1,22 +1,26 @@
 // A snapshot is a folder of the store with an index and one file of contents, so it needs no Linux filesystem.
 import { createHash, randomUUID } from 'node:crypto';
-import { createReadStream, createWriteStream, readFileSync, renameSync, rmSync } from 'node:fs';
-import { utimesSync, writeFileSync } from 'node:fs';
+import { createReadStream, createWriteStream, readFileSync, readdirSync, renameSync, rmSync } from 'node:fs';
+import { statSync, utimesSync, writeFileSync } from 'node:fs';
+import { uptime } from 'node:os';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { hasCode } from '../../errors.ts';
-import { Blocks } from '../../oci/blocks.ts';
+import { Blocks, CHUNK_SIZE } from '../../oci/blocks.ts';
 import { readContent } from '../../oci/changes.ts';
 import { digestOf, finishDigest, type Digest } from '../../oci/digest.ts';
 import { toBytePath, type Change } from '../../oci/entry.ts';
 import type { Store } from '../../store/store.ts';
-import { fromPlain, toPlain, type PlainChange } from './spool.ts';
+import { fromPlain, toPlain, type PlainChange } from './plain-change.ts';
 
 /** Names the engine and the format's version. */
 const PREFIX = 'docker1-';
+const SNAPSHOT_ID = new RegExp(`^${PREFIX}[0-9a-f-]{36}$`);
 
 interface Index {
   readonly contents: Digest;
+  /** While the contents' file has this stamp, it need not be hashed. */
+  readonly stamp?: string | undefined;
   /** Each file's bytes follow the previous file's, and a file with several names is stored once. */
   readonly changes: readonly PlainChange[];
 }
@@ -102,22 +106,41 @@ export async function writeSnapshot(store: Store, changes: readonly Change[]): P
   }
   await pipeline(hashedContents(), createWriteStream(join(staged, 'contents')));
   const name = randomUUID();
-  const plain = changes.map((change) => toPlain({ ...change, content: undefined }));
-  writeIndex(store, name, staged, { contents: finishDigest(hash), changes: plain } satisfies Index);
+  const plain = changes.map(toPlain);
+  writeIndex(store, name, staged, {
+    contents: finishDigest(hash),
+    stamp: stampOf(join(staged, 'contents')),
+    changes: plain,
+  } satisfies Index);
   return located(store, name, plain);
 }
 
 /** Undefined if it is gone, damaged or another engine's. */
 export async function readSnapshot(store: Store, id: string): Promise<Snapshot | undefined> {
   const name = id.slice(PREFIX.length);
-  const index = id.startsWith(PREFIX) && /^[0-9a-f-]{36}$/.test(name) && readIndex<Index>(store, name);
-  if (!index) return undefined;
-  const hash = createHash('sha256');
+  const index = SNAPSHOT_ID.test(id) && readIndex<Index>(store, name);
+  const isWhole = index && (await isIntact(join(folderOf(store, name), 'contents'), index));
+  return isWhole ? located(store, name, index.changes) : undefined;
+}
+
+export function storedSnapshots(store: Store): string[] {
+  return readdirSync(store.folder('snapshots')).filter((id) => SNAPSHOT_ID.test(id));
+}
+
+/** No program can alter a file and keep its change time. A crash can, so a file from before the last boot has none. */
+function stampOf(file: string): string | undefined {
+  const { size, ino, ctimeMs } = statSync(file);
+  return ctimeMs > Date.now() - 1000 * uptime() ? `${ino} ${size} ${ctimeMs}` : undefined;
+}
+
+async function isIntact(file: string, { contents, stamp }: Index): Promise<boolean> {
   try {
-    const contents = createReadStream(join(folderOf(store, name), 'contents'), { highWaterMark: 1 << 20 });
-    for await (const chunk of contents) hash.update(chunk as Buffer);
+    if (stamp && stamp === stampOf(file)) return true;
+    const hash = createHash('sha256');
+    for await (const chunk of createReadStream(file, { highWaterMark: CHUNK_SIZE })) hash.update(chunk as Buffer);
+    return finishDigest(hash) === contents;
   } catch (error) {
-    if (!hasCode(error, 'ENOENT')) throw error;
+    if (hasCode(error, 'ENOENT')) return false;
+    throw error;
   }
-  return finishDigest(hash) === index.contents ? located(store, name, index.changes) : undefined;
 }

@@ -3,18 +3,6 @@ import { pipeline } from 'node:stream/promises';
 import { byPath } from '../../oci/changes.ts';
 import { toBytePath, type Change } from '../../oci/entry.ts';
 import { readTar } from '../../oci/tar/read.ts';
-import { decodeXattrs, encodeXattrs } from '../../oci/xattr-text.ts';
-
-/** An entry as JSON. The agent reads and writes this form, and snapshots are stored in it. */
-export type PlainChange = Omit<Change, 'xattrs'> & { readonly xattrs?: Readonly<Record<string, string>> };
-
-export function toPlain({ xattrs, ...change }: Change): PlainChange {
-  return xattrs ? { ...change, xattrs: encodeXattrs(xattrs, 'hex') } : change;
-}
-
-export function fromPlain({ xattrs, ...change }: PlainChange): Change {
-  return xattrs ? { ...change, xattrs: decodeXattrs(xattrs, 'hex') } : change;
-}
 
 /** Writes a tar stream to a file, and gives its entries as changes whose content is in that file. */
 export async function spoolTar(tar: AsyncIterable<Buffer>, file: string, signal?: AbortSignal): Promise<Change[]> {

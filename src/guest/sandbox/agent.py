@@ -11,10 +11,12 @@ import signal
 import sys
 import time
 from _thread import start_new_thread
+from functools import partial
 from typing import Any, BinaryIO
 
 sys.path.insert(0, os.path.dirname(__file__))
 
+import sandbox_copies as copies  # noqa: E402
 import sandbox_scan as scan  # noqa: E402
 import sandbox_write as write  # noqa: E402
 
@@ -52,8 +54,20 @@ class Agent:
 
     def do_write(self, entries: list[scan.Entry]) -> None:
         """Writes entries, and takes the result as what later scans compare with."""
-        write.write_all(entries, self.requests)
+        write.write_all(entries, partial(write.copy, self.requests))
         self.baseline = scan.walk()
+        self.answer()
+
+    def do_write_from_copy(self, request: dict[str, Any]) -> None:
+        copy = copies.find(request["snapshot"])
+        if copy:
+            with copy:
+                write.write_all(request["entries"], partial(copies.send, copy))
+            self.baseline = scan.walk()
+        self.answer(copy is not None)
+
+    def do_keep_copy(self, request: dict[str, Any]) -> None:
+        copies.keep(**request)
         self.answer()
 
     def do_scan(self, _: None) -> None:
@@ -67,7 +81,7 @@ class Agent:
     def do_read(self, files: list[tuple[str, int]]) -> None:
         self.answer()
         for path, size in files:
-            with open(os.open(scan.absolute(path), os.O_RDONLY | os.O_NOFOLLOW), "rb", buffering=0) as file:
+            with scan.open_file(path) as file:
                 write.copy(file, self.answers, size, path)
 
     def do_signal(self, name: str) -> None:

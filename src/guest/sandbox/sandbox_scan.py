@@ -7,7 +7,7 @@ import os
 import re
 import stat
 import time
-from typing import Any
+from typing import Any, BinaryIO
 
 # As in src/oci/entry.ts, with xattrs in hex. Paths are bytes, carried as latin1.
 Entry = dict[str, Any]
@@ -27,6 +27,10 @@ CLOCK_TICK = 0.011
 
 def absolute(path: str) -> bytes:
     return b"/" + path.encode("latin1")
+
+
+def open_file(path: str) -> BinaryIO:
+    return open(os.open(absolute(path), os.O_RDONLY | os.O_NOFOLLOW), "rb", buffering=0)
 
 
 def mount_points() -> set[bytes]:

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import os
 import stat
-from typing import BinaryIO
+from typing import BinaryIO, Callable
 
 from sandbox_scan import TYPES, Entry, absolute, xattr_names
 
 CHUNK = 1 << 20
 FORMATS = {name: bits for bits, name in TYPES.items()}
+
+# Gives a new file its content: the next bytes of some source. The path is for messages.
+Fill = Callable[[BinaryIO, int, str], None]
 
 
 def copy(source: BinaryIO, target: BinaryIO, size: int, path: str) -> None:
@@ -44,12 +47,12 @@ def set_attributes(path: bytes, entry: Entry) -> None:
     os.utime(path, (entry["mtime"], entry["mtime"]), follow_symlinks=False)
 
 
-def create(path: bytes, entry: Entry, contents: BinaryIO) -> None:
+def create(path: bytes, entry: Entry, fill: Fill) -> None:
     kind = entry["type"]
     if kind == "file":
         # With a buffer size given, Python asks the file for neither its block size nor whether it is a terminal.
         with open(path, "xb", buffering=8192) as file:
-            copy(contents, file, entry["size"], entry["path"])
+            fill(file, entry["size"], entry["path"])
     elif kind == "directory":
         os.mkdir(path)
     elif kind == "symlink":
@@ -60,19 +63,19 @@ def create(path: bytes, entry: Entry, contents: BinaryIO) -> None:
         os.mknod(path, FORMATS[kind], os.makedev(*entry.get("device", (0, 0))))
 
 
-def write_all(entries: list[Entry], contents: BinaryIO) -> None:
-    """Parents come before their children, and `contents` holds the files' bytes in the same order."""
+def write_all(entries: list[Entry], fill: Fill) -> None:
+    """Parents come before their children, and `fill` is called for the files in the same order."""
     for entry in entries:
         path, kind = absolute(entry["path"]), entry["type"]
         if kind == "whiteout":
             remove(path)
             continue
         try:
-            create(path, entry, contents)
+            create(path, entry, fill)
         except FileExistsError:
             if kind != "directory" or not stat.S_ISDIR(os.lstat(path).st_mode):
                 remove(path)
-                create(path, entry, contents)
+                create(path, entry, fill)
         if kind not in ("directory", "hardlink"):
             set_attributes(path, entry)
     # Last, since making a child changes a folder's time, and the child would inherit its default ACL.

@@ -1,9 +1,11 @@
 // What the Docker engine does beyond the contract of all engines.
 import { randomBytes } from 'node:crypto';
+import { rmSync } from 'node:fs';
+import type { IncomingMessage } from 'node:http';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from 'vitest';
 import { connectDocker } from '../../../src/engine/docker/connect.ts';
 import { openDockerEngine } from '../../../src/engine/docker/engine.ts';
 import { loadImage } from '../../../src/engine/docker/load.ts';
@@ -46,13 +48,12 @@ describe.each([
 ])('%s', (name, startDaemon) => {
   let daemon: Daemon;
   let engine: Engine;
-  beforeAll(async () => {
-    daemon = await startDaemon();
+  beforeAll(async () => void (daemon = await startDaemon()));
+  afterAll(() => daemon?.stop());
+  beforeEach(async () => {
     engine = await openDockerEngine(store, daemon.env);
-  });
-  afterAll(async () => {
-    await engine?.close();
-    await daemon?.stop();
+    // Registered first, so it runs after the test's sandboxes have closed.
+    onTestFinished(() => engine.close());
   });
 
   const listed = async (...args: string[]) => (await daemon.docker([...args, '-q'])).stdout.split('\n').filter(Boolean);
@@ -104,6 +105,16 @@ describe.each([
 
     const notATar = { ...top, ...(await store.blobs.write([randomBytes(2000)])), diffId: base.diffId };
     await expect(load([large, notATar], ['app:broken'])).rejects.toMatchObject({ exitCode: 3 });
+    // Asked for progress, Docker answers 200 at once and puts the failure in the body. Later versions always do.
+    const loadQuietly = docker.loadImage.bind(docker);
+    const statuses: unknown[] = [];
+    docker.loadImage = (async (archive, options) => {
+      const answer = await loadQuietly(archive, { ...options, quiet: false });
+      statuses.push((answer as IncomingMessage).statusCode);
+      return answer;
+    }) as typeof docker.loadImage;
+    await expect(load([notATar], ['app:broken'])).rejects.toMatchObject({ exitCode: 3 });
+    expect(statuses).toEqual(name === 'Docker' ? [200] : []);
     expect(await listed('images', 'app:broken')).toEqual([]);
   });
 
@@ -142,6 +153,40 @@ describe.each([
     const aborted = await start('sleep 1000', withPython(), controller.signal);
     controller.abort();
     expect(await aborted.exited).toBe(137);
+  });
+
+  test("a family's snapshot is sent to the daemon only if its copy there is missing or damaged", async () => {
+    const meter = await metered();
+    const own = await openDockerEngine(store, meter.env);
+    const open = (family: string) => own.start(specOf([base], shell('read go'), { ...withPython(), family }), never);
+    const check = 'cat /a /twin; md5sum /large; stat -c %h /a';
+    const maker = await open('one');
+    await run(maker, `echo a >/a; ln /a /twin; head -c ${2 * MEGABYTE} /dev/urandom >/large`);
+    const [id, made] = [await maker.checkpoints.seal(), await run(maker, check)];
+    await maker.close();
+    async function isSent(family: string, before = 'true') {
+      const sandbox = await open(family);
+      await run(sandbox, before);
+      meter.sent = 0;
+      expect(await sandbox.checkpoints.restore(id)).toBe(true);
+      expect(await run(sandbox, check)).toBe(made);
+      await sandbox.close();
+      return meter.sent > MEGABYTE;
+    }
+    const damage = 'echo bad | dd conv=notrunc of=$(ls /.bake/snapshots/*) 2>/dev/null';
+    expect([await isSent('one'), await isSent('one', damage), await isSent('one')]).toEqual([false, true, false]);
+    expect(await isSent('other')).toBe(true);
+
+    rmSync(join(store.home, 'snapshots', id), { recursive: true });
+    const later = await open('one');
+    const next = await later.checkpoints.seal();
+    expect(await run(later, 'ls /.bake/snapshots | cut -d. -f1')).toBe(`${next}\n`);
+    await finish(later, '\n');
+    await later.changes();
+    await later.close();
+    await own.close();
+    expect(await listed('ps', '-a')).toEqual([]);
+    await daemon.docker(['volume', 'rm', ...(await listed('volume', 'ls', '-f', 'name=bake-cache'))]);
   });
 
   test("a killed bake's containers die or are swept, and only its layer volumes stay", async () => {
