@@ -24,7 +24,7 @@ export type { Finding } from './doctor/doctor.ts';
 export { init, type Initialized, type InitOptions } from './init/init.ts';
 export type { Difference } from './inspect/diff.ts';
 export type { Inspection } from './inspect/inspect.ts';
-export { jsonSchema } from './recipe/json-schema.ts';
+export { jsonSchema } from './json-schema.ts';
 export { listRecipes, loadRecipe, recipeFromText } from './recipe/load.ts';
 export { withReport } from './report/report.ts';
 export type { PipelineOptions } from './build/build-and-publish.ts';

@@ -1,5 +1,5 @@
 import { Argument, type Command } from 'commander';
-import type { SchemaName } from '../recipe/json-schema.ts';
+import type { SchemaName } from '../json-schema.ts';
 
 const EXAMPLES = `
 Example:
@@ -12,6 +12,6 @@ export function register(program: Command): void {
     .addArgument(new Argument('<kind>', 'the kind of file').choices(['recipe', 'scenario']))
     .addHelpText('after', EXAMPLES)
     .action(async (kind: SchemaName) => {
-      console.log(JSON.stringify((await import('../recipe/json-schema.ts')).jsonSchema(kind), null, 2));
+      console.log(JSON.stringify((await import('../json-schema.ts')).jsonSchema(kind), null, 2));
     });
 }

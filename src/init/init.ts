@@ -1,7 +1,7 @@
 import { existsSync, lstatSync, mkdirSync, realpathSync, symlinkSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { UsageError } from '../errors.ts';
-import { jsonSchema } from '../recipe/json-schema.ts';
+import { jsonSchema } from '../json-schema.ts';
 import { NAME } from '../recipe/schema.ts';
 import { labelOf } from '../recipe/source.ts';
 import { writeResultFile } from '../result-file.ts';

@@ -2,9 +2,9 @@ import { readFileSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { packageRoot } from '../../../src/package.ts';
-import { jsonSchema } from '../../../src/recipe/json-schema.ts';
-import { python } from '../../support/python.ts';
+import { packageRoot } from '../../src/package.ts';
+import { jsonSchema } from '../../src/json-schema.ts';
+import { python } from '../support/python.ts';
 
 const VALIDATE = `
 from jsonschema import Draft7Validator

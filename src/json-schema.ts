@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
-import { scenarioSchema } from '../deploy/scenario/schema.ts';
-import { recipeSchema } from './schema.ts';
+import { scenarioSchema } from './deploy/scenario/schema.ts';
+import { recipeSchema } from './recipe/schema.ts';
 
 const SCHEMAS = { recipe: recipeSchema, scenario: scenarioSchema };
 
