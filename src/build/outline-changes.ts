@@ -5,8 +5,8 @@ import { contentHash, fingerprint } from './fingerprint.ts';
 import type { Outline } from './outline.ts';
 import type { StepClock } from './step-clock.ts';
 
-/** Each costs every later step a watch. Beyond this, all contents count as shape. */
-const MOST_FILES = 4000;
+/** Each costs every later step a watch. Of more than this, only those in /etc stand apart, or none. */
+const MOST_FILES = 500;
 /** The runtime and the C library read these before a watch can be set. */
 const READ_AT_START = /^(etc\/(ld\.so\.|(passwd|group|localtime)$)|usr\/(lib|share)\/(locale|zoneinfo)\/)/;
 
@@ -21,7 +21,8 @@ export async function outlineOfChanges(
   signal: AbortSignal,
 ): Promise<Outline> {
   const candidates = changes.filter(standsApart);
-  const apart = new Set(candidates.length > MOST_FILES ? [] : candidates);
+  const choices = [candidates, candidates.filter(({ path }) => path.startsWith('etc/'))];
+  const apart = new Set(choices.find((choice) => choice.length <= MOST_FILES));
   const files: Record<string, readonly [number, string]> = {};
   for (const change of apart) files[`/${change.path}`] = [change.size, await contentHash(change, signal)];
   const blanked = changes.map((change) => (apart.has(change) ? { ...change, size: -1, content: undefined } : change));

@@ -1,4 +1,3 @@
-import { fromBytePath } from '../oci/entry.ts';
 import type { FileRead, ImageRead, PillarHashes, Read } from '../salt/protocol.ts';
 import { MISSING } from '../salt/source-tree.ts';
 import type { Sources } from '../salt/sources.ts';
@@ -36,7 +35,7 @@ export function changedSource(input: StepInput, reads: StepReads): string | unde
     return now.split(' ')[1] === before.split(' ')[1] ? `the mode of ${url} changed` : `${url} changed`;
   }
   const earlier = changedFile(input.outline, reads.image);
-  if (earlier) return `${fromBytePath(earlier)} changed in an earlier step`;
+  if (earlier) return `${earlier} changed in an earlier step`;
   const secret = Object.entries(reads.secrets).find(([name, hash]) => secretHash(input, name) !== hash);
   return secret && `secret ${secret[0]} changed`;
 }

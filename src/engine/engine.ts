@@ -49,6 +49,8 @@ export interface SandboxSpec {
   readonly platform: Platform;
   /** Runs under a PID 1 that reaps. When it exits, every other process is killed. */
   readonly command: Command;
+  /** The start of the command's stdin. It may get this before `start` resolves. */
+  readonly input?: string;
   readonly hostname: string;
   readonly network: NetworkMode;
   /** Lets a private network reach the host's loopback, at `HOST_LOOPBACK`: for a proxy that listens there. */

@@ -2,6 +2,7 @@ import { createInterface } from 'node:readline';
 import type { Session } from '../build/session.ts';
 import type { Mount, Sandbox } from '../engine/engine.ts';
 import { FailedError } from '../errors.ts';
+import { assignedValues } from '../oci/assignments.ts';
 import { DEFAULT_PATH, type Image } from '../oci/model.ts';
 import type { StateResult } from '../progress/events.ts';
 import { describeFailure, lastLines } from './failure.ts';
@@ -59,6 +60,9 @@ export class SaltProcess {
     const network = session.options.network ?? 'private';
     const lent = lentByHost(network);
     session.mask.add(lent.passwords);
+    const env = { ...environmentOf(image, session.epoch), ...lent.env };
+    const { certificates } = lent;
+    const job: Job = { ...request.job, env, lent: Object.keys(lent.env), certificates, online: network !== 'none' };
     const engine = await session.engine();
     const sandbox = await engine.start(
       {
@@ -70,6 +74,7 @@ export class SaltProcess {
           env: { PYTHONHASHSEED: '0', LANG: 'C.UTF-8', PATH: DEFAULT_PATH },
           workdir: '/',
         },
+        input: `${JSON.stringify(job)}\n`,
         hostname: 'localhost',
         network,
         hostLoopback: lent.hostLoopback,
@@ -85,14 +90,10 @@ export class SaltProcess {
       },
       session.signal,
     );
-    const env = { ...environmentOf(image, session.epoch), ...lent.env };
-    const salt = new SaltProcess(session, request, sandbox, env);
-    const { certificates } = lent;
-    salt.answer({ ...request.job, env, lent: Object.keys(lent.env), certificates, online: network !== 'none' });
-    return salt;
+    return new SaltProcess(session, request, sandbox, env);
   }
 
-  answer(message: Job | CommandAnswer | Record<string, never>): void {
+  answer(message: CommandAnswer | Record<string, never>): void {
     this.sandbox.stdin.write(`${JSON.stringify(message)}\n`);
   }
 
@@ -174,7 +175,7 @@ export class SaltProcess {
 }
 
 function environmentOf({ config }: Image, epoch: number | undefined): Record<string, string> {
-  const own = Object.fromEntries((config.Env ?? []).map((pair) => pair.split(/=(.*)/s, 2))) as Record<string, string>;
+  const own = assignedValues(config.Env);
   return {
     LANG: 'C.UTF-8',
     DEBIAN_FRONTEND: 'noninteractive',

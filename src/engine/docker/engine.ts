@@ -36,6 +36,7 @@ async function start(context: Context, spec: SandboxSpec, signal: AbortSignal): 
     const sandbox = await (spec.python
       ? startAgentSandbox(context, spec, spec.python, cleanup, signal)
       : startPlainSandbox(context, spec, cleanup, signal));
+    if (spec.input) sandbox.stdin.write(spec.input);
     return { ...sandbox, close: () => asking('remove a container', () => sandbox.close()) };
   } catch (error) {
     // The first failure is the one to report; what stays behind is swept later.

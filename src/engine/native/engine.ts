@@ -56,10 +56,8 @@ async function tryStart(
     image.map(({ files }) => files),
     signal,
   );
-  const [started, ...checks] = await Promise.allSettled([
-    sandbox.start((layer) => mounted.get(layer) as string),
-    ...used.map(async (snapshot) => storage.snapshots.intact(snapshot)),
-  ]);
+  const [started] = await Promise.allSettled([sandbox.start((layer) => mounted.get(layer) as string)]);
+  const checks = await Promise.allSettled(used.map(async (snapshot) => storage.snapshots.intact(snapshot)));
   const intact = checks.every((result) => result.status === 'fulfilled' && result.value);
   if (intact && started.status === 'fulfilled') return sandbox;
   await sandbox.close();

@@ -47,6 +47,7 @@ export async function connectNetwork(
   const disconnect = (): void => {
     slirp.kill('SIGKILL');
     for (const stream of slirp.stdio) stream?.destroy();
+    if (ports.length === 0) slirp.unref();
   };
   try {
     const ready = once(slirp.stdio[3] as Readable, 'data').then(() => true);

@@ -70,6 +70,7 @@ export class NativeSandbox implements Sandbox {
     this.overlays = new Overlays(this.folder);
     this.supervisor = new Supervisor(this.folder, this.id, spec);
     ({ stdin: this.stdin, stdout: this.stdout, stderr: this.stderr, exited: this.exited } = this.supervisor.process);
+    if (spec.input) this.stdin.write(spec.input);
   }
 
   /** The sandbox must be closed even if this fails. */

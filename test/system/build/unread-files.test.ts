@@ -15,7 +15,7 @@ const ran = (command: string, more = '') => `look: {cmd.run: [{name: "${command}
 const LATER_STEPS = {
   'another file': ['nothing', '/seen: {file.managed: [{contents: x}]}\nsomeone: user.present'],
   'a size in a template': ['size', rendered(`salt['file.stats']('/link').size`)],
-  'a size in a command': ['size', ran(`stat -c %s ${CONF} > /seen`)],
+  'a size in a command': ['sizes', ran(`stat -c %s ${CONF} > /seen`)],
   'a read in a template': ['content', rendered(`salt['file.read']('${CONF}') | trim`)],
   'a read in a parallel state': ['content', ran('cat /link > /seen', ', {parallel: true}')],
   'a new mode': ['content', `${CONF}: {file.managed: [{mode: '0600'}, {replace: false}]}`],
@@ -28,9 +28,10 @@ test.each(Object.entries(LATER_STEPS))('a later step with %s', async (_, [depend
     'states/later.sls': states,
   });
   const changed = `${CONF} changed in an earlier step`;
+  const afterNewSize = { nothing: 'cached', sizes: "a file's size changed in an earlier step" };
   await project.reasons(withValue('80'));
   expect((await project.reasons(withValue('81')))[1]).toBe(dependsOn === 'content' ? changed : 'cached');
-  expect((await project.reasons(withValue('8080')))[1]).toBe(dependsOn === 'nothing' ? 'cached' : changed);
+  expect((await project.reasons(withValue('8080')))[1]).toBe(afterNewSize[dependsOn] ?? changed);
 });
 
 test('a later step runs again when a file that it never opened changes its mode, or is emptied', async () => {

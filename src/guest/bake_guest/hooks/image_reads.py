@@ -12,6 +12,7 @@ from bake_guest.hooks import reads
 from bake_guest.hooks.wrap import Function, around
 
 Read = tuple[str, str]
+ALL_SIZES: Read = ("sized", "/")
 
 IN_OPEN = 0x20
 IN_ALL_EVENTS = 0xFFF
@@ -28,7 +29,7 @@ BLIND_TO_SIZES = frozenset(
     """.split()
 )
 # What a package's script would ask for a size with.
-SIZE_TOOLS = [f"{folder}/{name}" for folder in ("/bin", "/usr/bin") for name in ("stat", "du", "ls", "find")]
+SIZE_TOOLS = [f"{folder}/{name}" for folder in ("/bin", "/usr/bin") for name in ("stat", "du", "ls")]
 
 
 class ImageWatch:
@@ -57,7 +58,7 @@ class ImageWatch:
         for folder, sizes in folders.items():
             self._watch(folder, IN_OPEN, sizes)
         for tool in filter(os.path.exists, SIZE_TOOLS if folders else ()):
-            self._watch(tool, IN_OPEN, [read for sizes in folders.values() for read in sizes])
+            self._watch(tool, IN_OPEN, [ALL_SIZES])
 
     def collect(self) -> list[Read]:
         """Adds to the step's journal, and returns, what has been read since `resume`."""
@@ -104,10 +105,6 @@ def _track_sizes(paths: list[str]) -> None:
             reads.record("sized", path)
         return status
 
-    def record_all() -> None:
-        for path in paths:
-            reads.record("sized", path)
-
     around(os, "stat")(stat)
     around(os, "lstat")(stat)
     for abilities in (os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks):
@@ -117,10 +114,10 @@ def _track_sizes(paths: list[str]) -> None:
     def spawn(original: Function, process: Any, args: Any, *rest: Any, **kwargs: Any) -> None:
         is_plain = isinstance(args, (list, tuple)) and not kwargs.get("shell") and not kwargs.get("executable")
         if not is_plain or os.path.basename(str(args[0])) not in BLIND_TO_SIZES:
-            record_all()
+            reads.record(*ALL_SIZES)
         original(process, args, *rest, **kwargs)
 
     @around(os, "system")
     def system(original: Function, command: Any) -> Any:
-        record_all()
+        reads.record(*ALL_SIZES)
         return original(command)
