@@ -94,6 +94,7 @@ test.each([
     'pillar_files: [../bad.yaml]',
     /bad\.yaml/,
   ],
+  ['a tab in a state', { 'states/app.sls': 'a:\n\ttest.nop' }, '', /app.* at line 2 of the rendered file/],
   [
     'a killed Salt',
     { 'states/app.sls': 'fatal:\n  cmd.run:\n    - name: kill -9 $PPID; sleep 1' },

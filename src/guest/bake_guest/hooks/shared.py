@@ -3,7 +3,7 @@
 from typing import Callable
 
 from bake_guest import adapters
-from bake_guest.hooks import file_reads, grains, loader, pillar, pillar_reads, templates
+from bake_guest.hooks import file_reads, grains, loader, pillar, pillar_reads, templates, yaml_errors
 from bake_guest.job import Job
 
 
@@ -11,6 +11,7 @@ def install(job: Job, note: Callable[[str], None]) -> None:
     loader.install()
     grains.install()
     templates.install()
+    yaml_errors.install()
     file_reads.install()
     pillar_reads.install()
     pillar.install(job)
