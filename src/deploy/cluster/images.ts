@@ -8,6 +8,7 @@ import { loadImage } from '../../engine/docker/load.ts';
 import { UsageError } from '../../errors.ts';
 import { keyOf } from '../../oci/digest.ts';
 import { task } from '../../progress/events.ts';
+import { lineage } from '../../recipe/lineage.ts';
 import { loadRecipe, recipeFromText } from '../../recipe/load.ts';
 import type { Recipe } from '../../recipe/recipe.ts';
 import { MASTER, type Plan } from '../plan.ts';
@@ -24,12 +25,12 @@ export function nodeRecipes(project: string, plan: Plan): Map<string, Recipe> {
   const recipes = new Map<string, Recipe>();
   const recipeFor = (image: string, role: string): Recipe => {
     const recipe = loadRecipe(project, image);
-    const lineage = lineageOf(recipe);
+    const family = lineage(recipe);
     // An image from a registry may be a salt-minion that was pushed, so only one that bake bootstraps can be judged.
-    if (lineage.at(-1)?.from.kind === 'bootstrap' && !lineage.some(({ name }) => name === role)) {
+    if (family[0]?.from.kind === 'bootstrap' && !family.some(({ name }) => name === role)) {
       throw new UsageError(`the image ${image} is not a ${role}`, { hint: `Start its recipe with "from: ${role}".` });
     }
-    if (role === 'salt-master' || lineage.some(({ init }) => init)) return recipe;
+    if (role === 'salt-master' || family.some(({ init }) => init)) return recipe;
     return recipeFromText(project, `${image}-node`, JSON.stringify({ from: image, init: true }));
   };
   return new Map(
@@ -74,8 +75,4 @@ async function load({ store, report, signal }: Session, docker: Dockerode, built
 function commandOf({ image: { config } }: BuiltImage, node: string): string[] {
   const command = [...(config.Entrypoint ?? []), ...(config.Cmd ?? [])];
   return node === MASTER || !command.includes(INIT) ? command : command.slice(0, command.indexOf(INIT) + 1);
-}
-
-function lineageOf(recipe: Recipe): Recipe[] {
-  return recipe.from.kind === 'recipe' ? [recipe, ...lineageOf(recipe.from.recipe)] : [recipe];
 }

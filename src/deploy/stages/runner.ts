@@ -48,8 +48,17 @@ export class Runner {
       return this.work(stage, node, action.title, call, action.attempts);
     };
     if (nodes.length > 0) return allTrue(nodes.map(runOn));
-    const failure = `the target ${JSON.stringify(action.target)} matches no node`;
-    return this.work(stage, plan.nodes[0], action.title, () => Promise.resolve({ failure }));
+    return this.refuse(stage, action.title, `the target ${JSON.stringify(action.target)} matches no node`);
+  }
+
+  /** Fails an action that cannot begin. The reason holds nothing from a node, so no word of it is hidden. */
+  refuse(stage: string, action: string, failure: string): false {
+    const { plan, report } = this.context;
+    const task = { subject: MASTER, task: `${stage}: ${action}` };
+    report({ type: 'task-start', ...task });
+    report({ type: 'task-end', ...task, outcome: 'failed', milliseconds: 0 });
+    this.results.push({ stage, node: plan.nodes[0].id, action, attempts: 1, milliseconds: 0, failure });
+    return false;
   }
 
   /** Tries something on a node until it succeeds or the attempts are used, and records how that went. */

@@ -16,12 +16,15 @@ const TIMED_OUT = 124;
 const LAUNCH = 'PATH=$PATH:$1; if [[ $(head -c 2 "$2") == "#!" ]]; then exec "$2"; else exec bash -e "$2"; fi';
 
 /** Runs a stage's script on the master, and reports its output line by line. */
-export function runScript(
+export async function runScript(
   runner: Runner,
   master: Dockerode.Container,
   { name, path, lacking }: Extract<Stage, { kind: 'script' }>,
   debug: boolean,
 ): Promise<boolean> {
+  if (lacking.length > 0) {
+    return runner.refuse(name, 'script', `it needs formulas that the master does not have: ${lacking.join(', ')}`);
+  }
   const { plan, report, signal } = runner.context;
   const lastLines = async (output: Readable): Promise<string> => {
     const lines: string[] = [];
@@ -32,8 +35,6 @@ export function runScript(
     return lines.join('\n');
   };
   return runner.work(name, plan.nodes[0], 'script', async (): Promise<Outcome> => {
-    if (lacking.length > 0)
-      return { failure: `it needs formulas that the master does not have: ${lacking.join(', ')}` };
     const args = ['timeout', String(TIMEOUT_SECONDS), 'bash', '-c', LAUNCH, 'bash', AGENT, path];
     const env = {
       BASH_ENV: `${AGENT}/wait_for.bash`,

@@ -82,7 +82,9 @@ export function fuelFiles() {
     'system/linux/baseline.yml': BASELINE,
     'pharos/config/installers/fuel/net_map.j2': NET_MAP,
     'pharos/config/installers/fuel/net_macros.j2': '',
-    'pharos/config/installers/fuel/pod_config.yml.j2': 'parameters: {machines: {{ conf.nodes | length }}}',
+    // The password is also the name of a formula that a stage lacks, which must be named all the same.
+    'pharos/config/installers/fuel/pod_config.yml.j2':
+      'parameters: {password: glance, machines: {{ conf.nodes | length }}}',
     ...Object.fromEntries(
       Object.entries({
         good: `{net_config: {${ADMIN}, ${MGMT}}, fuel: {network: {}}}`,
