@@ -4,6 +4,7 @@ import type { Change } from '../oci/entry.ts';
 import { version } from '../package.ts';
 import type { CommandAnswer, CommandDone, CommandOutput, ImageRead, PackageCommand } from '../salt/protocol.ts';
 import type { Records } from '../store/records.ts';
+import { fingerprint } from './fingerprint.ts';
 import { holdsSecret } from './leaks.ts';
 import { changedFile, seenIn, stacked, type Outline, type Seen } from './outline.ts';
 import { outlineOfChanges, readsImpliedBy } from './outline-changes.ts';
@@ -13,6 +14,8 @@ import type { StepInput } from './step-input.ts';
 
 interface CommandRecord {
   readonly snapshot: string;
+  /** Stands for the snapshot in later keys. */
+  readonly shape: string;
   readonly output: CommandOutput;
   readonly seen: Seen;
   readonly madeAt: number;
@@ -30,7 +33,7 @@ export class CommandCache {
   /** The files below the pending changes. */
   private below: Outline;
   private count = 0;
-  private running: { readonly key: string; readonly madeAt: number } | undefined;
+  private running: { readonly key: string; readonly madeAt: number; readonly hasBasis: boolean } | undefined;
 
   /** `installed` is told what each command that did run has made. */
   constructor(
@@ -52,7 +55,7 @@ export class CommandCache {
     }
     this.below = stacked(this.below, await outlineOfChanges(pending, this.clock, session.signal));
     const setting = [version, (await session.engine()).name, parent.platform, session.options.network ?? 'private'];
-    const key = keyOf([setting, this.below.shape, command.inputs]);
+    const key = keyOf([setting, command.basis ?? this.below.shape, command.inputs]);
     const found = await this.restore(key, command);
     session.report({ type: 'command', subject: recipe.name, command: command.title, cached: found !== undefined });
     if (found) {
@@ -60,7 +63,7 @@ export class CommandCache {
       return { output: found.output };
     }
     await this.checkpoints.settle();
-    this.running = { key, madeAt: Date.now() };
+    this.running = { key, madeAt: Date.now(), hasBasis: command.basis !== null };
     return { record: true, watch: Object.keys(this.below.files) };
   }
 
@@ -72,8 +75,11 @@ export class CommandCache {
     if (!running || (await holdsSecret(this.input, text, []))) return;
     const snapshot = await this.checkpoints.seal();
     const made = this.checkpoints.latest();
-    const seen = seenIn(this.below, [...reads, ...readsImpliedBy(made, this.below)]);
-    const record = { snapshot, output, seen, madeAt: running.madeAt, endedAt: Date.now() };
+    const seen = running.hasBasis ? [] : seenIn(this.below, [...reads, ...readsImpliedBy(made, this.below)]);
+    // By its content, so that a refresh which finds nothing new leaves the installs after it cached.
+    const byContent = made.map((change) => ({ ...change, snapshot: undefined }));
+    const shape = running.hasBasis ? await fingerprint(byContent, this.clock, this.input.session.signal) : snapshot;
+    const record = { snapshot, shape, output, seen, madeAt: running.madeAt, endedAt: Date.now() };
     this.records.put(`${running.key}/${keyOf(seen)}`, record);
     this.advance(record);
     this.installed?.(made);
@@ -94,9 +100,9 @@ export class CommandCache {
     return undefined;
   }
 
-  private advance({ snapshot, seen, madeAt, endedAt }: CommandRecord): void {
+  private advance({ shape, seen, madeAt, endedAt }: CommandRecord): void {
     this.clock.include(madeAt, endedAt);
-    this.below = stacked(this.below, { shape: snapshot, files: {} });
+    this.below = stacked(this.below, { shape, files: {} });
     for (const [read] of seen) this.reads.push(read);
   }
 }

@@ -59,6 +59,8 @@ export interface PackageCommand {
   readonly inputs: unknown;
   /** It refreshes an index, or asks for the latest of something. */
   readonly expires: boolean;
+  /** A hash of all that it depends on in the image, where the guest knows that. */
+  readonly basis: string | null;
 }
 
 export type CommandAnswer =

@@ -9,7 +9,7 @@ import { execa } from 'execa';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { folderWith } from '../../support/bake.ts';
 import { anyBlobHolds } from '../../support/image.ts';
-import { projectWith } from '../../support/project.ts';
+import { eventsIn, projectWith } from '../../support/project.ts';
 
 // Only the proxy knows this name, and only the test's CA vouches for it.
 const HOST = 'mirror.example.test';
@@ -95,4 +95,19 @@ ${unique}: pkg.installed
   expect((await project.image(['--no-cache'], env)).read('srv/packaged')).toBe('from apt');
   expect(requests).toContain('note.txt');
   expect(requests).not.toContain('sample.deb');
+});
+
+test('steps share a refresh of the same sources, unless a hook or a key could make it differ', async () => {
+  const steps = ['sources', 'plain', 'keyed', 'hooked', 'hooked'].map((name) => ({ sls_build: [name, 'refresh'] }));
+  const project = projectWith(JSON.stringify({ from: 'base', steps }), {
+    'states/sources.sls': `/etc/apt/sources.list: {file.managed: [{contents: "deb [trusted=yes] https://${HOST}/${unique}/shared ./"}]}`,
+    'states/plain.sls': 'someone: user.present',
+    'states/keyed.sls': '/usr/share/keyrings/other.gpg: {file.managed: [{contents: key}]}',
+    'states/hooked.sls': `/etc/apt/apt.conf.d/hook: {file.managed: [{contents: 'APT::Update::Post-Invoke {"echo ran >> /srv/hook";};'}]}`,
+    'states/refresh.sls': `apt-get -q update: cmd.run\napt-cache show ${unique} > /dev/null: cmd.run`,
+  });
+  const { stderr } = await project.attempt(['--progress', 'json'], env);
+  const refreshes = eventsIn(stderr).filter(({ type }) => type === 'command');
+  expect(refreshes.map(({ cached }) => cached)).toEqual([false, true, false, false, false]);
+  expect((await project.image([], env)).read('srv/hook')).toBe('ran\nran\n');
 });

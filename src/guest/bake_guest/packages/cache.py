@@ -9,7 +9,7 @@ from bake_guest import paths
 from bake_guest.channel import Channel
 from bake_guest.hooks.image_reads import ImageWatch
 from bake_guest.job import Job
-from bake_guest.packages import apt, managers
+from bake_guest.packages import apt, apt_refresh, managers
 
 OUTSIDE_THE_ROOT = (paths.BAKE, "/dev/shm")
 # apt-get update exits 0 when it cannot reach a mirror.
@@ -47,10 +47,10 @@ class CommandCache:
         cacheable = self._alone() and not any(folder in repr(inputs) for folder in OUTSIDE_THE_ROOT)
         if cacheable:
             title = f"{command.manager} {command.verb}"
+            expires = command.refreshes or command.upgrades
+            basis = apt_refresh.basis(command)
             self._watch.collect()
-            answer = self._channel.ask(
-                "command", title=title, inputs=inputs, expires=command.refreshes or command.upgrades
-            )
+            answer = self._channel.ask("command", title=title, inputs=inputs, expires=expires, basis=basis)
             self._watch.resume(answer.get("watch"))
             if "output" in answer:
                 stdout, stderr = (None if text is None else base64.b64decode(text) for text in answer["output"])
