@@ -22,7 +22,7 @@ const some = (flags: string, all: object, usual = Object.keys(all)) =>
 
 const options = program
   .name('npm run bench --')
-  .addOption(some('--workloads <names...>', WORKLOADS, ['postgres', 'salt-master', 'site']))
+  .addOption(some('--workloads <names...>', WORKLOADS, ['postgres', 'salt-master', 'site', 'tools']))
   .addOption(some('--cases <names...>', CASES))
   .option('--runs <count>', 'runs of each case', count, 3)
   .option('--quick-runs <count>', `runs of ${QUICK_CASES.join(' and ')}`, count, 7)

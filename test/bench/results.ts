@@ -50,10 +50,11 @@ export class Results {
       const rivals = RIVALS.map((rival) => median(this.of(row === 'docker' ? 'pillar' : row, rival)));
       const ratio = Math.min(...rivals.filter(Boolean)) / own;
       const toPlain = row === 'file' ? ` (${(rivals[0] / own).toFixed(1)}x plain)` : '';
+      const toCold = row === 'pillar' ? ` (${(median(this.of('cold', 'bake')) / own).toFixed(1)}x its cold build)` : '';
       const met = target && ratio >= target && (row !== 'file' || rivals[0] / own >= 20);
       const verdict = target ? `${target}x${row === 'file' ? ' (20x)' : ''}, ${met ? 'met' : 'missed'}` : '';
       const times = [own, ...rivals].map((seconds) => (seconds ? `${seconds.toFixed(seconds < 10 ? 2 : 1)} s` : ''));
-      return [title, this.of(row, 'bake').length, ...times, `${ratio.toFixed(2)}x${toPlain}`, verdict];
+      return [title, this.of(row, 'bake').length, ...times, `${ratio.toFixed(2)}x${toPlain}${toCold}`, verdict];
     });
     const head = [this.workload, 'Runs', 'bake', 'Plain', 'Tuned', 'skopeo', 'Ratio', 'Target'];
     return [head, head.map(() => '---'), ...lines].map((cells) => `| ${cells.join(' | ')} |`).join('\n');

@@ -14,6 +14,8 @@ export interface Stage {
 }
 
 const range = (count: number) => Array.from({ length: count }, (_, index) => index);
+/** A new value for each edit, and of another length than the last, which is the harder case for bake's cache. */
+const edited = (edit: number) => 10 ** (1 + (edit % 4)) + edit;
 const SERVICES = {
   web: 'nginx-light',
   queue: 'redis-server',
@@ -32,7 +34,11 @@ export const WORKLOADS: Record<string, readonly Stage[]> = {
       mods: ['postgres'],
       pillar: (edit) => ({
         postgres: {
-          users: { shop: { password: `first-${edit}` }, reports: { password: 'second' }, audit: { password: 'third' } },
+          users: {
+            shop: { password: `first-${edited(edit)}` },
+            reports: { password: 'second' },
+            audit: { password: 'third' },
+          },
           databases: { shop: { owner: 'shop', extensions: { hstore: {} } }, reports: { owner: 'reports' } },
         },
       }),
@@ -50,7 +56,7 @@ export const WORKLOADS: Record<string, readonly Stage[]> = {
       name: 'master',
       formula: 'salt',
       mods: ['salt.master', 'salt.reclass', 'salt.gitfs'],
-      pillar: (edit) => ({ salt: { master: { enabled: true, source: { engine: 'pip' }, timeout: 10 + edit } } }),
+      pillar: (edit) => ({ salt: { master: { enabled: true, source: { engine: 'pip' }, timeout: edited(edit) } } }),
     },
     app,
   ],
@@ -62,10 +68,14 @@ export const WORKLOADS: Record<string, readonly Stage[]> = {
       // The edit is to the middle one of the five.
       pillar: (edit: number) => ({
         [name]: {
-          tenants: range(15).map((n) => ({ name: `t${n}`, limit: 100 + (name === 'cache' && n === 0 ? edit : 0) })),
+          tenants: range(15).map((n) => ({ name: `t${n}`, limit: name === 'cache' && n === 0 ? edited(edit) : 100 })),
         },
       }),
     })),
+    app,
+  ],
+  tools: [
+    { name: 'tools', formula: 'tools', mods: ['tools'], pillar: (edit) => ({ tools: { jobs: edited(edit) } }) },
     app,
   ],
   'one-file': [{ ...app, pillar: (edit) => ({ app: { title: `Shop ${edit}` } }) }],
@@ -77,6 +87,17 @@ const APP_STATES = `
     - source: salt://app/index.html
     - template: jinja
     - makedirs: true
+`;
+
+const TOOLS_STATES = `
+tools:
+  pkg.installed:
+    - pkgs: [git, curl, make, python3]
+    - install_recommends: false
+
+/etc/profile.d/make.sh:
+  file.managed:
+    - contents: export MAKEFLAGS=-j{{ pillar.tools.jobs }}
 `;
 
 /** 32 states. None starts its service, which salt-call could not do in a Dockerfile. */
@@ -120,6 +141,7 @@ export class Project {
       cpSync(join(packageRoot, 'states', name), join(folder, 'states', name), { recursive: true });
     }
     this.write('states/app/init.sls', APP_STATES);
+    this.write('states/tools/init.sls', TOOLS_STATES);
     this.write('states/app/index.html', '<h1>{{ pillar.app.title }}</h1>\n');
     for (const [name, pkg] of Object.entries(SERVICES)) {
       this.write(`states/${name}/init.sls`, serviceStates(name, pkg));
