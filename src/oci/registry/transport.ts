@@ -2,6 +2,7 @@ import type { Agent, IncomingHttpHeaders } from 'node:http';
 import { Readable } from 'node:stream';
 import type { Dispatcher } from 'undici';
 import { MachineError } from '../../errors.ts';
+import { withLargeReads } from './large-reads.ts';
 
 export interface Request {
   readonly method: 'GET' | 'HEAD' | 'POST' | 'PUT';
@@ -62,7 +63,7 @@ export class Transport {
     const http = await (secure ? import('node:https') : import('node:http'));
     const agent = await remember(this.agents, url.origin, async () => {
       const secureContext = secure ? (await import('./trust.ts')).trustFor(url.host, this.env) : undefined;
-      return new http.Agent({ keepAlive: true, secureContext });
+      return withLargeReads(new http.Agent({ keepAlive: true, secureContext }));
     });
     return new Promise((resolve, reject) => {
       let answer: Readable | undefined;
