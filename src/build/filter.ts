@@ -30,7 +30,7 @@ export function ancestorsOf(path: string): string[] {
   return ancestors;
 }
 
-export function relativePath(absolute: string): string {
+function relativePath(absolute: string): string {
   return toBytePath(absolute.replace(/^\/+|\/+$/g, ''));
 }
 

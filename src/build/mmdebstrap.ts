@@ -22,6 +22,9 @@ const NOT_INSTALLED = [
 /** mmdebstrap copies the first two from the host. An engine supplies the devices. */
 const LEFT_OUT = /^(etc\/(resolv\.conf|hostname)$|dev\/|$)/;
 
+/** Where Debian's name is not OCI's. */
+const DEBIAN_ARCHITECTURES: Readonly<Record<string, string>> = { 386: 'i386', arm: 'armhf', ppc64le: 'ppc64el' };
+
 function mmdebstrapArguments({ suite, mirror }: Bootstrap, platform: Platform): string[] {
   return [
     '--mode=root',
@@ -32,7 +35,7 @@ function mmdebstrapArguments({ suite, mirror }: Bootstrap, platform: Platform): 
     '--hook-dir=/usr/share/mmdebstrap/hooks/maybe-merged-usr',
     // Formulas count on `ps`, as do Salt's own service checks.
     '--include=apt,tzdata,ca-certificates,procps',
-    `--architectures=${platform.architecture}`,
+    `--architectures=${DEBIAN_ARCHITECTURES[platform.architecture] ?? platform.architecture}`,
     '--format=tar',
     ...NOT_INSTALLED.map((setting) => `--dpkgopt=${setting}`),
     '--',

@@ -45,6 +45,12 @@ const COMMANDS = [
   prune,
 ];
 
+const EXAMPLES = `
+Examples:
+  bake build salt-master    a shipped recipe
+  bake init                 a project of your own, from the states in this folder or from nothing
+  bake build && bake test   build its recipes, and check the running images`;
+
 const INTERRUPTED = 130;
 const WRONG_USAGE = 2;
 
@@ -53,6 +59,7 @@ const program = new Command('bake')
   .version(version)
   .exitOverride()
   .configureHelp({ showGlobalOptions: true })
+  .addHelpText('after', EXAMPLES)
   .showHelpAfterError('Add --help for usage.');
 addRootless(program);
 addCommonOptions(program);

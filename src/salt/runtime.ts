@@ -1,5 +1,5 @@
 import { readFileSync, readdirSync } from 'node:fs';
-import { join, relative } from 'node:path';
+import { join } from 'node:path';
 import { madeLayer, type LayerRecipe } from '../build/made-layer.ts';
 import type { Session } from '../build/session.ts';
 import type { Mount } from '../engine/engine.ts';
@@ -17,9 +17,15 @@ export interface SaltRuntime {
 export const PYTHON = '/.bake/runtime/bin/python';
 export const PINS: string = join(packageRoot, 'states', 'salt', 'pins');
 
-const digestOfFile = (...path: string[]): string => digestOf(readFileSync(join(...path)));
-
+const fileDigests = new Map<string, string>();
 let guestDigest: string | undefined;
+
+/** For the package's own files, which do not change while it runs. */
+function digestOfFile(folder: string, name: string): string {
+  const file = `${folder}/${name}`;
+  if (!fileDigests.has(file)) fileDigests.set(file, digestOf(readFileSync(file)));
+  return fileDigests.get(file) as string;
+}
 
 function keysOf(
   { version, extensions }: Recipe['salt'],
@@ -28,13 +34,13 @@ function keysOf(
   guestDigest ??= keyOf(
     readdirSync(guestRoot, { recursive: true, withFileTypes: true })
       .filter((entry) => entry.isFile())
-      .map((entry) => relative(guestRoot, join(entry.parentPath, entry.name)))
+      .map((entry) => `${entry.parentPath}/${entry.name}`.slice(guestRoot.length + 1))
       .filter((path) => !/(^|\/)(\.|__pycache__)/.test(path))
       .sort()
       .map((path) => [path, digestOfFile(guestRoot, path)]),
   );
   const pins = [digestOfFile(PINS, `${version}.txt`), digestOfFile(PINS, 'build.txt')];
-  const salt = keyOf(['salt', pins, digestOfFile(guestRoot, 'runtime', 'build.sh'), platform]);
+  const salt = keyOf(['salt', pins, digestOfFile(guestRoot, 'runtime/build.sh'), platform]);
   return { salt, guest: keyOf(['guest', salt, guestDigest]), extensions: keyOf(['extensions', salt, extensions]) };
 }
 

@@ -14,7 +14,7 @@ export interface NamedImage {
   readonly layers: readonly Layer[];
 }
 
-export function namedImages(store: Store): Records<NamedImage> {
+function namedImages(store: Store): Records<NamedImage> {
   return store.records('images');
 }
 
@@ -23,15 +23,12 @@ export function nameImage(store: Store, image: NamedImage): void {
   if (namedImages(store).get(key)?.manifest.digest !== image.manifest.digest) namedImages(store).put(key, image);
 }
 
-export function listNamedImages(store: Store): NamedImage[] {
-  const records = namedImages(store);
-  return records
-    .keys()
-    .flatMap((key) => records.get(key) ?? [])
-    .sort((a, b) => a.name.localeCompare(b.name));
-}
-
 /** The images in the store, by name. */
 export function images(options: Parameters<typeof withStore>[0] = {}): Promise<NamedImage[]> {
-  return withStore(options, (store) => Promise.resolve(listNamedImages(store)));
+  return withStore(options, (store) => {
+    const all = namedImages(store)
+      .latestFirst('')
+      .map(({ record }) => record);
+    return Promise.resolve(all.sort((a, b) => a.name.localeCompare(b.name)));
+  });
 }

@@ -11,7 +11,7 @@ import { Records } from './records.ts';
 
 const FORMAT = 1;
 
-export function defaultHome(): string {
+function defaultHome(): string {
   return resolve(process.env.BAKE_HOME || join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'bake'));
 }
 

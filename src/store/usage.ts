@@ -36,12 +36,12 @@ export function itemsOf(store: Store, blobs: ReadonlyMap<string, number>): Item[
   const measured = store.records<Record<string, number>>('sizes');
   const known = measured.get('sealed') ?? {};
   const sizes = Object.fromEntries(
-    sealed.map((path) => [relative(home, path), known[relative(home, path)] ?? sizeOf(path)]),
+    sealed.map((path) => [relative(home, path), known[relative(home, path)] ?? diskUsage(path)]),
   );
   measured.put('sealed', sizes);
 
   const files = [...sealed, ...downloads].map((path): Item => {
-    const bytes = sizes[relative(home, path)] ?? sizeOf(path);
+    const bytes = sizes[relative(home, path)] ?? diskUsage(path);
     // A download keeps its server's mtime.
     const status = lstatSync(path);
     return {
@@ -86,9 +86,9 @@ function namesIn(folder: string): string[] {
   return existsSync(folder) ? readdirSync(folder) : [];
 }
 
-function sizeOf(path: string | Buffer): number {
+function diskUsage(path: string | Buffer): number {
   const status = lstatSync(path);
   const names = status.isDirectory() ? readdirSync(path, 'buffer') : [];
-  const below = names.map((name) => sizeOf(Buffer.concat([Buffer.from(path), Buffer.from('/'), name])));
+  const below = names.map((name) => diskUsage(Buffer.concat([Buffer.from(path), Buffer.from('/'), name])));
   return below.reduce((total, size) => total + size, status.blocks * 512);
 }

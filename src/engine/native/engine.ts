@@ -4,6 +4,7 @@ import type { Store } from '../../store/store.ts';
 import type { Engine, Sandbox, SandboxSpec } from '../engine.ts';
 import { checkHost, checkPlatform } from './host.ts';
 import { prepareLayer, unpackLayers, type Storage } from './layers.ts';
+import { removeTree } from './remove.ts';
 import { NativeSandbox } from './sandbox.ts';
 import { Snapshots } from './snapshots.ts';
 import { Xattrs } from './xattrs.ts';
@@ -13,7 +14,10 @@ export function openNativeEngine(store: Store): Engine {
   checkHost();
   let scratch: string | undefined;
   const xattrs = new Xattrs(() => (scratch ??= store.temporaryFolder()));
-  const storage = { store, snapshots: new Snapshots(store), xattrs };
+  const removals: Promise<unknown>[] = [];
+  // What cannot be removed here goes with the store's work folder.
+  const discard = (folder: string): void => void removals.push(removeTree(folder).catch(() => undefined));
+  const storage = { store, snapshots: new Snapshots(store), xattrs, discard };
   return {
     name: 'native',
     async start(spec, signal) {
@@ -27,7 +31,9 @@ export function openNativeEngine(store: Store): Engine {
       throw new DamagedError('an unpacked layer was damaged', { hint: 'Run the command again.' });
     },
     prepare: (changes, layer, signal) => prepareLayer(storage, changes, layer, signal),
-    close: () => storage.snapshots.close(),
+    async close() {
+      await Promise.all([storage.snapshots.close(), ...removals]);
+    },
   };
 }
 

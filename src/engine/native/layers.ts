@@ -22,6 +22,8 @@ export interface Storage {
   readonly store: Store;
   readonly snapshots: Snapshots;
   readonly xattrs: Xattrs;
+  /** Removes a temporary folder while other work goes on. */
+  readonly discard: (folder: string) => void;
 }
 
 /**

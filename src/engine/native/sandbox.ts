@@ -15,7 +15,6 @@ import { ROOTS, mountPointKind, outermost, runtimeMounts } from './mounts.ts';
 import { connectNetwork } from './network.ts';
 import { Overlays } from './overlay.ts';
 import { startProcess, type HostProcess } from './process.ts';
-import { removeTree } from './remove.ts';
 import { processConfig, runtimeConfig } from './runtime-config.ts';
 import { scan } from './scan.ts';
 import { findSealed, seal, type Lower } from './sealed.ts';
@@ -117,7 +116,7 @@ export class NativeSandbox implements Sandbox {
       for (const exec of this.execs) exec.abandon();
       await Promise.all([this.supervisor.stop(), this.disconnect?.()]);
       await Promise.allSettled([...this.execs].map(({ exited }) => exited));
-      await removeTree(this.folder);
+      this.storage.discard(this.folder);
     })();
     return this.closing;
   }

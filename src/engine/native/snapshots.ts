@@ -5,7 +5,7 @@ import { promisify } from 'node:util';
 import { MachineError } from '../../errors.ts';
 import type { Store } from '../../store/store.ts';
 import { findProgram } from '../programs.ts';
-import { fingerprint } from './fingerprint.ts';
+import { treeStamp } from './tree-stamp.ts';
 import { bootId, inUserNamespace } from './host.ts';
 
 const FORMAT = 1;
@@ -63,14 +63,14 @@ export class Snapshots {
   /** Whether its files are as they were made. The answer is kept for the engine's life. */
   intact(snapshot: Snapshot): Promise<boolean> {
     const check =
-      this.checks.get(checkKey(snapshot)) ?? fingerprint(snapshot.files).then((now) => now === snapshot.fingerprint);
+      this.checks.get(checkKey(snapshot)) ?? treeStamp(snapshot.files).then((now) => now === snapshot.fingerprint);
     this.checks.set(checkKey(snapshot), check);
     return check;
   }
 
   /** Moves `staged`, a folder that holds `files`, into the store, in place of any snapshot of that id. */
   async add(id: string, staged: string, notes: Notes, size: number): Promise<Snapshot> {
-    const print = await fingerprint(join(staged, 'files'));
+    const print = await treeStamp(join(staged, 'files'));
     if (!print) throw new MachineError(`cannot list the files in ${staged}`, { hint: 'bake needs GNU find.' });
     const manifest = { format: FORMAT, rootless: inUserNamespace(), boot: this.boot, fingerprint: print, ...notes };
     writeFileSync(join(staged, 'manifest.json'), JSON.stringify(manifest));

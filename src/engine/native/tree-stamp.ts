@@ -7,7 +7,7 @@ import { findProgram } from '../programs.ts';
  * A hash of the names, sizes and change times in a tree. No program can alter a file and keep its change
  * time. find walks several times faster than Node does, and on another core.
  */
-export async function fingerprint(root: string): Promise<string | undefined> {
+export async function treeStamp(root: string): Promise<string | undefined> {
   const find = spawn(findProgram('find'), [root, '-mindepth', '1', '-printf', '%f/%s/%C@/'], {
     stdio: ['ignore', 'pipe', 'ignore'],
     env: { TZ: 'UTC0' },
