@@ -48,7 +48,9 @@ export function pipedStreams(connection: Duplex): Streams {
   // As much as a pipe holds, so that a command with little to say ends whether or not it is read.
   const stdout = new PassThrough({ highWaterMark: 1 << 16 });
   const stderr = new PassThrough({ highWaterMark: 1 << 16 });
-  // A command may exit without reading its input, which is no failure.
+  // A command may exit without reading its input. Node would answer the failed write by dropping the unread output.
+  const write = connection._write.bind(connection);
+  connection._write = (chunk, encoding, done) => write(chunk, encoding, () => done());
   const stdin = new Writable({
     write: (chunk: Buffer, _encoding, done) => (connection.writable ? connection.write(chunk, () => done()) : done()),
     final(done) {

@@ -1,16 +1,23 @@
+import { once } from 'node:events';
+import { connect, createServer } from 'node:net';
+import { join } from 'node:path';
 import { Readable } from 'node:stream';
+import { text } from 'node:stream/consumers';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { connectDocker } from '../../../src/engine/docker/connect.ts';
 import { runExec } from '../../../src/engine/docker/exec.ts';
 import { loadImage } from '../../../src/engine/docker/load.ts';
-import { demultiplex } from '../../../src/engine/docker/streams.ts';
+import { demultiplex, pipedStreams } from '../../../src/engine/docker/streams.ts';
 import { Blobs } from '../../../src/oci/blobs.ts';
 import { writeLayer } from '../../../src/oci/layer.ts';
 import { hostPlatform } from '../../../src/oci/model.ts';
 import { folderWith } from '../../support/bake.ts';
 import { file } from '../../support/entries.ts';
 import { fakeDaemon, type Routes } from './fake-daemon.ts';
+
+const frame = (stream: number, data: string) =>
+  Buffer.concat([Buffer.from([stream, 0, 0, 0, 0, 0, 0, data.length]), Buffer.from(data)]);
 
 async function oneLayer() {
   const folder = folderWith();
@@ -59,8 +66,6 @@ test("an exec's status is not believed while it is running", async () => {
 });
 
 test('frames are split the same wherever the chunks end, and a cut frame is an error', async () => {
-  const frame = (stream: number, text: string) =>
-    Buffer.concat([Buffer.from([stream, 0, 0, 0, 0, 0, 0, text.length]), Buffer.from(text)]);
   const split = async (bytes: Buffer, size: number) => {
     const chunks = Array.from({ length: Math.ceil(bytes.length / size) }, (_, at) =>
       bytes.subarray(at * size, (at + 1) * size),
@@ -76,4 +81,17 @@ test('frames are split the same wherever the chunks end, and a cut frame is an e
   });
   await fc.assert(property, { seed: 1 });
   await expect(split(frame(1, 'whole').subarray(0, -1), 4)).rejects.toThrow('cut short');
+});
+
+test('input for a command that has ended does not lose its output', async () => {
+  const path = join(folderWith(), 'socket');
+  const server = createServer((socket) => socket.write(frame(2, 'last words'), () => socket.destroy()));
+  await once(server.listen(path), 'listening');
+  const connection = connect({ path, allowHalfOpen: true });
+  await once(server, 'connection');
+  await new Promise((resolve) => server.close(resolve));
+  const { stdin, stderr, drained } = pipedStreams(connection);
+  stdin.end('unread');
+  expect(await text(stderr)).toBe('last words');
+  await drained;
 });
