@@ -17,9 +17,6 @@ export interface Outline {
 /** What a step or a command saw of those files. */
 export type Seen = readonly (readonly [read: ImageRead, value: string])[];
 
-/** Stands for a read of every file's size. */
-const EVERY_FILE = '/';
-
 /** For layers of which only the digests are known. */
 export function outlineOfLayers({ layers }: Pick<Image, 'layers'>): Outline {
   return { shape: keyOf(layers.map(({ diffId }) => diffId)), files: {} };
@@ -34,7 +31,7 @@ export function seenIn(outline: Outline, reads: Iterable<ImageRead>): Seen {
   const strongest = new Map<string, ImageRead>();
   for (const read of reads) if (read[0] === 'opened' || !strongest.has(read[1])) strongest.set(read[1], read);
   return [...strongest.values()]
-    .filter(([, path]) => path === EVERY_FILE || outline.files[path])
+    .filter(([, path]) => outline.files[path])
     .sort(([, a], [, b]) => (a < b ? -1 : 1))
     .map((read) => [read, valueOf(outline, read)]);
 }
@@ -42,10 +39,9 @@ export function seenIn(outline: Outline, reads: Iterable<ImageRead>): Seen {
 /** A file that would now be seen differently, in words. */
 export function changedFile(outline: Outline, seen: Seen): string | undefined {
   const path = seen.findLast(([read, value]) => valueOf(outline, read) !== value)?.[0][1];
-  return path && (path === EVERY_FILE ? "a file's size" : fromBytePath(path));
+  return path && fromBytePath(path);
 }
 
 function valueOf({ files }: Outline, [kind, path]: ImageRead): string {
-  if (path === EVERY_FILE) return keyOf(Object.values(files).map(([size]) => size));
   return String(files[path]?.[kind === 'sized' ? 0 : 1]);
 }

@@ -3,6 +3,7 @@ import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
+import { guestRoot } from '../../../src/package.ts';
 import { folderWith } from '../../support/bake.ts';
 import { describeTree, projectWith } from '../../support/project.ts';
 
@@ -14,8 +15,9 @@ const ran = (command: string, more = '') => `look: {cmd.run: [{name: "${command}
 
 const LATER_STEPS = {
   'another file': ['nothing', '/seen: {file.managed: [{contents: x}]}\nsomeone: user.present'],
+  'a command that lists names': ['nothing', ran('ls -d /srv; stat /etc; echo /srv/*/* > /seen')],
   'a size in a template': ['size', rendered(`salt['file.stats']('/link').size`)],
-  'a size in a command': ['sizes', ran(`stat -c %s ${CONF} > /seen`)],
+  'a size in a command': ['size', ran(`find ${CONF} -printf %s > /seen`)],
   'a read in a template': ['content', rendered(`salt['file.read']('${CONF}') | trim`)],
   'a read in a parallel state': ['content', ran('cat /link > /seen', ', {parallel: true}')],
   'a new mode': ['content', `${CONF}: {file.managed: [{mode: '0600'}, {replace: false}]}`],
@@ -28,10 +30,26 @@ test.each(Object.entries(LATER_STEPS))('a later step with %s', async (_, [depend
     'states/later.sls': states,
   });
   const changed = `${CONF} changed in an earlier step`;
-  const afterNewSize = { nothing: 'cached', sizes: "a file's size changed in an earlier step" };
   await project.reasons(withValue('80'));
   expect((await project.reasons(withValue('81')))[1]).toBe(dependsOn === 'content' ? changed : 'cached');
-  expect((await project.reasons(withValue('8080')))[1]).toBe(afterNewSize[dependsOn] ?? changed);
+  expect((await project.reasons(withValue('8080')))[1]).toBe(dependsOn === 'nothing' ? 'cached' : changed);
+});
+
+test('a name that the kernel has dropped from its cache is not taken for unused', async () => {
+  const script = `
+import os, subprocess
+from bake_guest.hooks.name_cache import FolderNames
+subprocess.check_call("mount -t overlay -o lowerdir=one:other none root".split())
+names = FolderNames(b"root")
+print(names.is_unused(b"root/file"))
+os.stat("root/file")
+print(names.is_unused(b"root/file"))
+subprocess.check_call("mount -o remount root".split())
+print(names.is_unused(b"root/file"), FolderNames(b"root").is_unused(b"root/file"))`;
+  const cwd = folderWith({ 'one/file': 'text', 'other/file': 'text', 'root/hidden': '' });
+  const { stdout } = await execa('unshare', ['-m', 'python3', '-Bc', script], { cwd, env: { PYTHONPATH: guestRoot } });
+  // The last answer shows that the remount did drop the name.
+  expect(stdout).toBe('True\nFalse\nFalse True');
 });
 
 test('a later step runs again when a file that it never opened changes its mode, or is emptied', async () => {
@@ -51,7 +69,7 @@ test.each([
   ['its own step', '[{sls_build: [first, install]}]'],
   ['an earlier step', '[{sls_build: [first]}, {sls_build: [install]}]'],
 ])('an install runs again only if it looked at a file of %s that has changed', async (_, steps) => {
-  const scripts = { blind: 'echo fixed', measuring: `stat -c %s ${CONF}`, reading: `cat ${CONF}` };
+  const scripts = { blind: 'ls -d /etc', measuring: `perl -le 'print -s "${CONF}"'`, reading: `cat ${CONF}` };
   const project = projectWith(`from: base\nsteps: ${steps}`, {
     'states/first.sls': `/opt/debs: {file.recurse: [{source: salt://debs}]}\n${WRITES_CONF}`,
     'states/debs/README': 'packages',
