@@ -7,7 +7,7 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -48,7 +48,7 @@ def installed(
         return {**result, "result": None, "changes": changes, "comment": "Salt would be installed"}
     try:
         _install(Path(name), _without(_read(pins), unused), _read(build_pins), version, environment)
-        _compile(Path(name), uncompiled, environment)
+        _compile(Path(name), _sources(_site_packages(Path(name)), uncompiled), environment)
     except CommandExecutionError as error:
         return {**result, "result": False, "comment": str(error)}
     new = _salt_version(name)
@@ -118,20 +118,26 @@ def _install(venv: Path, pins: str, build_pins: str, version: str | None, enviro
         _run([venv / "bin/python", *install, *checks, *options, "-r", file], environment | variables)
 
     scratch.mkdir(exist_ok=True)
+    # Each run of pip would compile it again.
+    own = _site_packages(venv) / "pip"
+    _compile(venv, own.rglob("*.py"), environment)
     try:
         pip("dependencies", dependencies)
         pip("tools", build_pins, "--target", tools)
         pip("salt", salt, "--no-build-isolation", PYTHONPATH=str(tools))
     finally:
-        shutil.rmtree(scratch)
+        for folder in (scratch, *own.rglob("__pycache__")):
+            shutil.rmtree(folder)
 
 
-def _compile(venv: Path, uncompiled: list[str], environment: dict[str, str]) -> None:
+def _sources(packages: Path, skipped_patterns: list[str]) -> Iterable[Path]:
+    skipped = re.compile("|".join(skipped_patterns) or "$^")
+    return (file for file in packages.rglob("*.py") if not skipped.search(str(file.relative_to(packages))))
+
+
+def _compile(venv: Path, sources: Iterable[Path], environment: dict[str, str]) -> None:
     """Compiles on several cores, which pip cannot. Without .pyc files, Salt takes four times as long to start."""
-    packages = _site_packages(venv)
-    skipped = re.compile("|".join(uncompiled) or "$^")
-    files = sorted(str(file) for file in packages.rglob("*.py") if not skipped.search(str(file.relative_to(packages))))
-
+    files = sorted(map(str, sources))
     # Exit statuses are ignored, as pip ignores them: some packages ship templates named *.py.
     command = [str(venv / "bin/python"), "-m", "compileall", "-qq", "-f"]
     compilers = [subprocess.Popen([*command, *files[share::COMPILERS]], env=environment) for share in range(COMPILERS)]
