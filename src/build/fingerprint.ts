@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { setImmediate as breathe } from 'node:timers/promises';
+import { CHUNK_SIZE } from '../oci/blocks.ts';
 import { readContent } from '../oci/changes.ts';
 import type { Change } from '../oci/entry.ts';
 import type { StepClock } from './step-clock.ts';
@@ -9,6 +10,7 @@ const SLICE = 32 << 20;
 const COST_OF_A_READ = 4096;
 
 const contentHashes = new WeakMap<object, string>();
+const scratch = Buffer.allocUnsafe(CHUNK_SIZE);
 let sinceBreath = 0;
 
 /** Each file is read once, however many keys it enters. */
@@ -17,7 +19,7 @@ export async function contentHash(change: Change, signal: AbortSignal): Promise<
   const known = contentHashes.get(change.content);
   if (known) return known;
   const hash = createHash('sha256');
-  for (const piece of readContent(change)) {
+  for (const piece of readContent(change, scratch)) {
     hash.update(piece);
     sinceBreath += piece.length + COST_OF_A_READ;
     if (sinceBreath < SLICE) continue;

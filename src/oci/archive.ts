@@ -3,6 +3,7 @@ import { createWriteStream } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
 import type { Blobs } from './blobs.ts';
 import { contentOf, uniqueBlobs } from './content.ts';
+import { inBlocks } from './blocks.ts';
 import { gzip } from './gzip.ts';
 import { readLayerTar } from './layer.ts';
 import { LAYOUT_MARKER, blobPath } from './layout.ts';
@@ -46,7 +47,7 @@ export async function* ociArchive(blobs: Blobs, entries: readonly Descriptor[]):
 /** Docker reads zstd only from version 23. */
 async function withoutZstd(blobs: Blobs, layer: Layer): Promise<Descriptor> {
   if (layer.mediaType !== MediaType.zstdLayer) return layer;
-  return { mediaType: MediaType.gzipLayer, ...(await blobs.write(gzip(readLayerTar(blobs, layer)))) };
+  return { mediaType: MediaType.gzipLayer, ...(await blobs.write(gzip(inBlocks(readLayerTar(blobs, layer))))) };
 }
 
 export async function* dockerArchive(blobs: Blobs, images: readonly TaggedImage[]): AsyncGenerator<Buffer> {

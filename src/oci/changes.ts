@@ -9,13 +9,16 @@ export function byPath(a: Pick<Entry, 'path'>, b: Pick<Entry, 'path'>): number {
   return a.path < b.path ? -1 : Number(a.path > b.path);
 }
 
-/** A file's content, in pieces of at most a megabyte. Anything else has none. */
-export function* readContent({ content, size, path }: Pick<Change, 'content' | 'size' | 'path'>): Generator<Buffer> {
+/** A file's content, in pieces of at most a megabyte. Anything else has none. With `scratch`, each piece overwrites the last. */
+export function* readContent(
+  { content, size, path }: Pick<Change, 'content' | 'size' | 'path'>,
+  scratch?: Buffer,
+): Generator<Buffer> {
   if (!content || size === 0) return;
   const fd = openSync(Buffer.from(content.file, 'latin1'), constants.O_RDONLY | constants.O_NOFOLLOW);
   try {
     for (let done = 0; done < size;) {
-      const piece = Buffer.allocUnsafe(Math.min(CHUNK_SIZE, size - done));
+      const piece = scratch?.subarray(0, size - done) ?? Buffer.allocUnsafe(Math.min(CHUNK_SIZE, size - done));
       const count = readSync(fd, piece, 0, piece.length, content.offset + done);
       if (count === 0) throw new MachineError(`/${fromBytePath(path)} shrank while it was being read`);
       done += count;

@@ -1,6 +1,7 @@
 import { createHash, type Hash } from 'node:crypto';
 import { MachineError } from '../errors.ts';
 import type { Blobs } from './blobs.ts';
+import { Blocks } from './blocks.ts';
 import { finishDigest, type DiffId } from './digest.ts';
 import { gzip } from './gzip.ts';
 import { MediaType, type Layer } from './model.ts';
@@ -10,7 +11,9 @@ import { writeTar, type TarSource } from './tar/write.ts';
 /** Packs, compresses and stores a layer in one pass. */
 export async function writeLayer(blobs: Blobs, entries: TarSource, signal?: AbortSignal): Promise<Layer> {
   const hash = createHash('sha256');
-  const blob = await blobs.write(gzip(hashed(writeTar(entries, signal), hash)));
+  const blocks = new Blocks();
+  const tar = hashed(writeTar(entries, signal, blocks), hash);
+  const blob = await blobs.write(gzip(tar, { onCompressed: (block) => blocks.recycle(block) }));
   return { mediaType: MediaType.gzipLayer, ...blob, diffId: finishDigest(hash) as DiffId };
 }
 

@@ -6,6 +6,7 @@ import { BakeError, MachineError } from '../errors.ts';
 import type { Blobs } from './blobs.ts';
 import { decompress } from './decompress.ts';
 import { parseChecked, parseDocument, readLimited } from './documents.ts';
+import { inBlocks } from './blocks.ts';
 import { gzip } from './gzip.ts';
 import { imageFromConfig } from './manifest.ts';
 import { MediaType, type Descriptor, type Image } from './model.ts';
@@ -70,7 +71,10 @@ export async function importDockerArchive(file: string, blobs: Blobs, signal?: A
   const layers = new Map<string, Descriptor>();
   await inParallel([...new Set(names)], async (name) => {
     signal?.throwIfAborted();
-    layers.set(name, { mediaType: MediaType.gzipLayer, ...(await blobs.write(gzip(decompress(member(name))))) });
+    layers.set(name, {
+      mediaType: MediaType.gzipLayer,
+      ...(await blobs.write(gzip(inBlocks(decompress(member(name)))))),
+    });
   });
   return imageFromConfig(
     parseDocument('config', config, 'the saved config'),

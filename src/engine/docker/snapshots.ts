@@ -75,7 +75,7 @@ export function withHardLinks(changes: readonly Change[]): Change[] {
 export function* contentsOf(changes: readonly Change[]): Generator<Buffer> {
   const blocks = new Blocks();
   for (const change of changes) for (const piece of readContent(change)) yield* blocks.add(piece);
-  yield blocks.take();
+  yield* blocks.end();
 }
 
 function located(store: Store, name: string, changes: readonly PlainChange[]): Snapshot {

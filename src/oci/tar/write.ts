@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { FailedError, MachineError } from '../../errors.ts';
-import { Blocks } from '../blocks.ts';
+import { Blocks, CHUNK_SIZE } from '../blocks.ts';
 import { readContent } from '../changes.ts';
 import { fromBytePath, type Change, type Entry } from '../entry.ts';
 import {
@@ -22,9 +22,13 @@ export type TarSource = Iterable<Change | TarItem> | AsyncIterable<Change | TarI
 const ZEROS = Buffer.alloc(2 * BLOCK);
 const EMPTY: Header = { name: '', flag: '0', mode: 0, uid: 0, gid: 0, size: 0, mtime: 0, link: '', major: 0, minor: 0 };
 
-/** A PAX archive with whiteouts encoded, in large chunks. Its bytes depend on nothing but the entries. */
-export async function* writeTar(source: TarSource, signal?: AbortSignal): AsyncGenerator<Buffer> {
-  const blocks = new Blocks();
+/** A PAX archive with whiteouts encoded, in `blocks`. Its bytes depend on nothing but the entries. */
+export async function* writeTar(
+  source: TarSource,
+  signal?: AbortSignal,
+  blocks = new Blocks(),
+): AsyncGenerator<Buffer> {
+  const scratch = Buffer.allocUnsafe(CHUNK_SIZE);
   const firstNames = new Map<string, string>();
   const ready: Buffer[] = [];
   const add = (piece: Buffer): unknown => ready.push(...blocks.add(piece));
@@ -36,7 +40,7 @@ export async function* writeTar(source: TarSource, signal?: AbortSignal): AsyncG
   }
 
   for await (const next of source) {
-    const { entry, body } = 'entry' in next ? next : toItem(next, firstNames);
+    const { entry, body } = 'entry' in next ? next : toItem(next, firstNames, scratch);
     headersOf(entry).forEach(add);
     if (entry.type === 'file') {
       let size = 0;
@@ -53,7 +57,7 @@ export async function* writeTar(source: TarSource, signal?: AbortSignal): AsyncG
     if (ready.length > 0) yield* flush();
   }
   add(ZEROS);
-  yield* [...ready, blocks.take()].filter((block) => block.length > 0);
+  yield* [...ready, ...blocks.end()];
 }
 
 /** Changes as a reader of their archive would get them. */
@@ -62,13 +66,13 @@ export function* itemsOf(changes: Iterable<Change>): Generator<TarItem> {
   for (const change of changes) yield toItem(change, firstNames);
 }
 
-function toItem(change: Change, firstNames: Map<string, string>): TarItem {
+function toItem(change: Change, firstNames: Map<string, string>, scratch?: Buffer): TarItem {
   if (change.inode !== undefined) {
     const link = firstNames.get(change.inode);
     if (link !== undefined) return { entry: { ...change, type: 'hardlink', link }, body: [] };
     firstNames.set(change.inode, change.path);
   }
-  return { entry: change, body: readContent(change) };
+  return { entry: change, body: readContent(change, scratch) };
 }
 
 function headersOf(entry: Entry): Buffer[] {

@@ -3,11 +3,11 @@ import { createHash } from 'node:crypto';
 import { buffer } from 'node:stream/consumers';
 import { inflateRawSync } from 'node:zlib';
 import { expect, test } from 'vitest';
-import { CHUNK_SIZE } from '../../../src/oci/blocks.ts';
+import { CHUNK_SIZE, inBlocks } from '../../../src/oci/blocks.ts';
 import { decompress } from '../../../src/oci/decompress.ts';
 import { gzip } from '../../../src/oci/gzip.ts';
 
-/** Noise that repeats, so that matches reach back across blocks. */
+/** Noise that repeats, so that it compresses. */
 function sample(size: number) {
   return Buffer.alloc(size, createHash('shake256', { outputLength: 20_011 }).update('seed').digest());
 }
@@ -20,7 +20,7 @@ test.each([0, 1, CHUNK_SIZE - 1, CHUNK_SIZE, 2 * CHUNK_SIZE + 1])(
   'gzip reads %i bytes back, as one member',
   async (size) => {
     const data = sample(size);
-    const packed = await buffer(gzip([data]));
+    const packed = await buffer(gzip(inBlocks([data])));
     expect(execFileSync('gzip', ['-d'], { input: packed, maxBuffer: Infinity }).equals(data)).toBe(true);
     expect(inflateRawSync(packed.subarray(10, -8)).length).toBe(size);
   },
@@ -29,9 +29,9 @@ test.each([0, 1, CHUNK_SIZE - 1, CHUNK_SIZE, 2 * CHUNK_SIZE + 1])(
 test('the result depends on neither the chunks nor the number of cores', async () => {
   const data = sample(3 * CHUNK_SIZE + 5);
   const results = await Promise.all([
-    buffer(gzip([data], 1)),
-    buffer(gzip(pieces(data, CHUNK_SIZE), 2)),
-    buffer(gzip(pieces(data, 70_001), 16)),
+    buffer(gzip(inBlocks([data]), { parallel: 1 })),
+    buffer(gzip(inBlocks(pieces(data, CHUNK_SIZE)), { parallel: 2 })),
+    buffer(gzip(inBlocks(pieces(data, 70_001)), { parallel: 16 })),
   ]);
   expect(new Set(results.map((result) => result.toString('hex'))).size).toBe(1);
 });
@@ -41,7 +41,7 @@ test('input is read only as fast as output is', async () => {
   const endless = function* () {
     for (; ; taken++) yield Buffer.alloc(CHUNK_SIZE);
   };
-  const output = gzip(endless(), 3);
+  const output = gzip(endless(), { parallel: 3 });
   for (let count = 0; count < 3; count++) await output.next();
   await output.return(undefined);
   expect(taken).toBeLessThanOrEqual(4);
