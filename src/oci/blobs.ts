@@ -1,6 +1,6 @@
 import { createHash, randomUUID } from 'node:crypto';
-import { createReadStream, existsSync, mkdirSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { open, readFile } from 'node:fs/promises';
+import { createReadStream, existsSync, mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { open } from 'node:fs/promises';
 import { join } from 'node:path';
 import { MachineError, hasCode } from '../errors.ts';
 import { digestOf, finishDigest, hexOf, isDigest, type Digest } from './digest.ts';
@@ -74,7 +74,7 @@ export class Blobs {
   async writeJson(data: unknown): Promise<BlobRef> {
     const bytes = Buffer.from(JSON.stringify(data));
     const blob = { digest: digestOf(bytes), size: bytes.length };
-    const intact = existsSync(this.path(blob.digest)) && bytes.equals(await readFile(this.path(blob.digest)));
+    const intact = existsSync(this.path(blob.digest)) && bytes.equals(readFileSync(this.path(blob.digest)));
     return intact ? blob : this.write([bytes]);
   }
 

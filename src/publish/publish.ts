@@ -1,6 +1,5 @@
 import type { BuiltImage } from '../build/options.ts';
 import type { Staged } from '../oci/staging.ts';
-import { stageMetadata } from './metadata.ts';
 import type { PublishOptions } from './options.ts';
 import { destinationsOf, stageOutput } from './outputs.ts';
 import { releasesOf, type TransferSession } from './release.ts';
@@ -18,7 +17,9 @@ export async function publish(
   const staged: Staged[] = [];
   try {
     for (const to of destinationsOf(options, releases)) staged.push(await stageOutput(session, to, options));
-    if (options.metadataFile) staged.push(await stageMetadata(blobs, options.metadataFile, releases, options));
+    if (options.metadataFile) {
+      staged.push(await (await import('./metadata.ts')).stageMetadata(blobs, options.metadataFile, releases, options));
+    }
     for (const release of releases) {
       if (options.push) await (await import('./push.ts')).pushRelease(session, release, options);
       if (options.load) await (await import('./load.ts')).loadRelease(session, release, options);

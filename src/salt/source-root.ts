@@ -38,7 +38,7 @@ export function shows({ hidden }: SourceRoot, path: string): boolean {
 /** The entries whose path starts with `prefix`, in order, following links as Salt does. */
 export function* walk(root: SourceRoot, prefix = ''): Generator<SourceEntry> {
   function* below(folder: string, ancestors: readonly string[], alias: boolean, base: string): Generator<SourceEntry> {
-    const real = realpathSync(join(root.folder, folder));
+    const real = realpathSync.native(join(root.folder, folder));
     if (ancestors.includes(real)) throw cycleAt(join(root.folder, folder));
     for (const entry of readdirSync(real, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1))) {
       const path = folder ? `${folder}/${entry.name}` : entry.name;
