@@ -17,14 +17,15 @@ export interface Arena {
 
 type Builder = ReturnType<BuildKit['builder']>;
 
-/** The three builders. Each round starts with the next one. */
-function builders({ bake, buildkit, project }: Arena, round: number): [Contender, Builder][] {
-  const all: [Contender, Builder][] = [
-    ['bake', bake.builder(project)],
-    ['plain', buildkit.builder(project, 'plain')],
-    ['tuned', buildkit.builder(project, 'tuned')],
-  ];
+/** Each round starts with the next contender. */
+function inTurn<T>(contenders: Partial<Record<Contender, T>>, round: number) {
+  const all = Object.entries(contenders) as [Contender, T][];
   return [...all.slice(round % all.length), ...all.slice(0, round % all.length)];
+}
+
+function builders({ bake, buildkit, project }: Arena, round: number) {
+  const [plain, tuned] = [buildkit.builder(project, 'plain'), buildkit.builder(project, 'tuned')];
+  return inTurn<Builder>({ bake: bake.builder(project), plain, tuned }, round);
 }
 
 async function buildAll(arena: Arena, round: number, built: Row, pushed?: Row) {
@@ -72,7 +73,7 @@ export const CASES = {
     await buildAllCached(arena, round, 'none', 'build');
   },
 
-  async transfer({ bake, project, results, home }: Arena) {
+  async transfer({ bake, project, results, home }: Arena, round: number) {
     const scratch = mkdtempSync(join(home, 'transfer-'));
     const [own, other] = [await startRegistry(), await startRegistry()];
     const skopeo = (from: string, to: string) =>
@@ -81,12 +82,17 @@ export const CASES = {
       await bake.build(project.folder, ['bench', '-o', `oci:${scratch}/layout:a`]);
       const image = `${other.host}/bench:a`;
       const push = ['bench', '--push', '--no-attest', '-t', `${own.host}/bench:a`];
-      results.add('push', 'bake', await timed(() => bake.build(project.folder, push)));
-      results.add('push', 'skopeo', await timed(() => skopeo(`oci:${scratch}/layout:a`, `docker://${image}`)));
+      const pushes = {
+        bake: () => bake.build(project.folder, push),
+        skopeo: () => skopeo(`oci:${scratch}/layout:a`, `docker://${image}`),
+      };
+      for (const [name, job] of inTurn(pushes, round)) results.add('push', name, await timed(job));
       project.write('images/pulled.yaml', `from: ${image}\n`);
-      const empty = { BAKE_HOME: `${scratch}/store` };
-      results.add('pull', 'bake', await timed(() => bake.build(project.folder, ['pulled'], empty)));
-      results.add('pull', 'skopeo', await timed(() => skopeo(`docker://${image}`, `oci:${scratch}/pulled:a`)));
+      const pulls = {
+        bake: () => bake.build(project.folder, ['pulled'], { BAKE_HOME: `${scratch}/store` }),
+        skopeo: () => skopeo(`docker://${image}`, `oci:${scratch}/pulled:a`),
+      };
+      for (const [name, job] of inTurn(pulls, round)) results.add('pull', name, await timed(job));
     } finally {
       await Promise.all([own.stop(), other.stop()]);
       rmSync(scratch, { recursive: true });
