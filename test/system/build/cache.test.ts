@@ -155,6 +155,12 @@ test('after any edits, a cached build holds what a cold one holds', async () => 
     pillarTree: (n: number) => ({ 'pillar/site.sls': `site: {name: "site-{{ ${n} }}"}` }),
     pillarFile: (n: number) => ({ 'common.yaml': n ? `app: {size: ${n}, idle: 0}` : 'app: {idle: 1}' }),
     member: (n: number) => ({ [`states/one/tree/${n}`]: `${n}` }),
+    ...Object.fromEntries(
+      ['opened', 'measured', 'ignored'].map((name) => [
+        name,
+        (n: number) => ({ [`states/one/settings/${name}`]: ['80', '81', '8080'][n] }),
+      ]),
+    ),
   };
   const project = projectWith(
     'from: base\npillar_roots: [../pillar]\npillar_files: [../common.yaml]\nsteps: [{sls_build: [one]}, {sls_build: [two]}]',
@@ -162,10 +168,14 @@ test('after any edits, a cached build holds what a cold one holds', async () => 
       ...Object.assign({}, ...Object.values(files).map((make) => make(0))),
       'pillar/top.sls': 'base: {"*": [site]}',
       'states/one/tree/fixed': '',
-      'states/one/init.sls':
-        'include: [.extra]\n/srv/tree: {file.recurse: [{source: salt://one/tree}, {file_mode: keep}]}',
+      'states/one/init.sls': `include: [.extra]
+/srv/tree: {file.recurse: [{source: salt://one/tree}, {file_mode: keep}]}
+{% for name in ['opened', 'measured', 'ignored'] %}
+/srv/{{ name }}/file: {file.managed: [{source: 'salt://one/settings/{{ name }}'}, {makedirs: true}]}
+{% endfor %}`,
       'states/two/init.sls': `
 /srv/conf: {file.managed: [{source: salt://two/conf.j2}, {template: jinja}]}
+(cat /srv/opened/file; stat -c %s /srv/measured/file) > /srv/seen: cmd.run
 ls -l /srv/tree | cut -c1-10 > /srv/listing-{{ salt['tool.number']() }}: cmd.run`,
     },
   );
@@ -187,7 +197,7 @@ ls -l /srv/tree | cut -c1-10 > /srv/listing-{{ salt['tool.number']() }}: cmd.run
   };
   const seen = new Set<string>();
   await built([]);
-  for (const changes of fc.sample(round, { seed: 2026, numRuns: 14 })) {
+  for (const changes of fc.sample(round, { seed: 2026, numRuns: 22 })) {
     for (const [kind, n] of changes) edits[kind](n);
     const cached = await built([]);
     expect(cached, JSON.stringify(changes)).toEqual(await built(['--no-cache']));
