@@ -64,6 +64,8 @@ export interface SandboxSpec {
   readonly ports?: readonly PublishedPort[];
   /** A Python 3 among the mounts, for the engine's own work inside the sandbox. `checkpoints` needs it. */
   readonly python?: string;
+  /** Absolute paths, in bytes, that the engine does not look up in the sandbox before the command has. */
+  readonly watched?: readonly string[];
   /** Sandboxes of one family may see each other's snapshots, which lets an engine keep them close at hand. */
   readonly family?: string;
 }

@@ -80,6 +80,7 @@ export class SaltProcess {
         hostLoopback: lent.hostLoopback,
         resolver: 'image',
         python: runtime.python,
+        watched: job.watch,
         family: `${session.project} ${request.subject}`,
         mounts: [
           ...runtime.mounts,

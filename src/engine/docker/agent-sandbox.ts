@@ -40,6 +40,7 @@ export async function startAgentSandbox(
   const originals = (ownResolver ? DAEMON_FILES : []).map(
     (path) => image.hidden(path) ?? { entry: whiteout(path), body: [] },
   );
+  await agent.spare(spec.watched ?? []);
   await agent.write(
     [whiteout(AGENT_FOLDER), ...originals.map(({ entry }) => entry)],
     originals.flatMap(({ body }) => body),

@@ -32,9 +32,10 @@ type Sized = Pick<Entry, 'path' | 'size'>;
 const toPair = ({ path, size }: Sized): unknown => [path, size];
 
 export function agentFiles(): TarItem[] {
-  return readdirSync(SOURCES)
-    .filter((name) => name.endsWith('.py'))
-    .map((name) => fileItem(`${AGENT_FOLDER}/${name}`, readFileSync(join(SOURCES, name))));
+  const own = readdirSync(SOURCES).filter((name) => name.endsWith('.py'));
+  const item = (folder: string, name: string): TarItem =>
+    fileItem(`${AGENT_FOLDER}/${name}`, readFileSync(join(folder, name)));
+  return [...own.map((name) => item(SOURCES, name)), item(guestRoot, 'bake_guest/hooks/name_cache.py')];
 }
 
 export function agentCommand(python: string): Command {
@@ -63,9 +64,14 @@ export class Agent {
     streams.drained.catch(() => undefined);
   }
 
-  /** What differs from the last `write` or `accept`. */
-  scan(): Promise<Scanned[]> {
-    return this.ask('scan');
+  /** Keeps scans from looking up these files. It must come before the first `write`. */
+  spare(paths: readonly string[]): Promise<void> {
+    return this.ask('spare', paths);
+  }
+
+  /** What differs from the last `write` or `accept`. A thorough scan spares nothing. */
+  scan(thorough: boolean): Promise<Scanned[]> {
+    return this.ask('scan', thorough);
   }
 
   /** Takes the last scan as what later ones compare with. */

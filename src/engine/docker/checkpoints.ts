@@ -23,8 +23,8 @@ export class CopiedCheckpoints implements Checkpoints {
     private readonly keepsCopies: boolean,
   ) {}
 
-  async pending(): Promise<Change[]> {
-    const scanned = await this.agent.scan();
+  async pending(thorough = false): Promise<Change[]> {
+    const scanned = await this.agent.scan(thorough);
     const keyOf = ({ inode, path, stamp }: Scanned): string => `${stamp}${inode ?? path}`;
     const file = join(this.folder, randomUUID());
     const wanted: Scanned[] = [];
@@ -74,7 +74,7 @@ export class CopiedCheckpoints implements Checkpoints {
 
   /** All that differs from the image. */
   async all(): Promise<Change[]> {
-    return this.image.squash([...this.sealed, await this.pending()]);
+    return this.image.squash([...this.sealed, await this.pending(true)]);
   }
 
   private async keepCopy(id: string, entries: readonly Change[]): Promise<void> {

@@ -19,6 +19,7 @@ sys.path.insert(0, os.path.dirname(__file__))
 import sandbox_copies as copies  # noqa: E402
 import sandbox_scan as scan  # noqa: E402
 import sandbox_write as write  # noqa: E402
+from sandbox_unvisited import Unvisited  # noqa: E402
 
 # The main command writes its pid here; see launch.py.
 MAIN_PID_FILE = "/dev/.bake-main"
@@ -38,6 +39,7 @@ class Agent:
         self.answers = answers
         self.baseline: scan.Tree = {}
         self.latest: scan.Tree = {}
+        self.unvisited = Unvisited([])
         self.main = 0
         self.main_file = os.open(MAIN_PID_FILE, os.O_RDONLY | os.O_CREAT)
         os.fchmod(self.main_file, 0o666)
@@ -52,10 +54,14 @@ class Agent:
         text = json.dumps(value).encode()
         self.answers.write(b"%12d%b" % (len(text), text))
 
+    def do_spare(self, paths: list[str]) -> None:
+        self.unvisited = Unvisited(paths)
+        self.answer()
+
     def do_write(self, entries: list[scan.Entry]) -> None:
         """Writes entries, and takes the result as what later scans compare with."""
         write.write_all(entries, partial(write.copy, self.requests))
-        self.baseline = scan.walk()
+        self.baseline, _ = self.unvisited.walk()
         self.answer()
 
     def do_write_from_copy(self, request: dict[str, Any]) -> None:
@@ -63,15 +69,16 @@ class Agent:
         if copy:
             with copy:
                 write.write_all(request["entries"], partial(copies.send, copy))
-            self.baseline = scan.walk()
+            self.baseline, _ = self.unvisited.walk()
         self.answer(copy is not None)
 
     def do_keep_copy(self, request: dict[str, Any]) -> None:
         copies.keep(**request)
         self.answer()
 
-    def do_scan(self, _: None) -> None:
-        self.latest = scan.walk()
+    def do_scan(self, thorough: bool) -> None:
+        self.latest, originals = self.unvisited.walk(thorough)
+        self.baseline.update(originals)
         self.answer(scan.differences(self.baseline, self.latest))
 
     def do_accept(self, _: None) -> None:

@@ -7,7 +7,7 @@ import os
 import re
 import stat
 import time
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Callable
 
 # As in src/oci/entry.ts, with xattrs in hex. Paths are bytes, carried as latin1.
 Entry = dict[str, Any]
@@ -38,7 +38,7 @@ def mount_points() -> set[bytes]:
         return {re.sub(rb"\\([0-7]{3})", lambda code: bytes([int(code[1], 8)]), row.split()[4]) for row in table}
 
 
-def walk() -> Tree:
+def walk(leave_out: Callable[[os.DirEntry[bytes]], bool]) -> Tree:
     # /.bake holds bake's mount points.
     mounts = mount_points() | {b"/.bake"}
     tree: Tree = {}
@@ -46,7 +46,7 @@ def walk() -> Tree:
     while folders:
         with os.scandir(folders.pop()) as children:
             for child in children:
-                if child.path in mounts:
+                if child.path in mounts or leave_out(child):
                     continue
                 status = child.stat(follow_symlinks=False)
                 if not stat.S_ISSOCK(status.st_mode):

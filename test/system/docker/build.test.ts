@@ -8,6 +8,7 @@ import { startDockerd } from '../../support/dockerd.ts';
 import { buildLayout, configOf, unpack } from '../../support/image.ts';
 import type { Daemon } from '../../support/namespace.ts';
 import { startPodman } from '../../support/podman.ts';
+import { projectWith } from '../../support/project.ts';
 
 const project = folderWith({
   'images/volume.yaml': 'from: base\nconfig: {volumes: [/srv/data], user: nobody}',
@@ -112,4 +113,21 @@ test('with no programs on the host, the base is bootstrapped in a container of a
   expect(packages).not.toContain('mmdebstrap');
   expect(existsSync(join(root, 'etc/resolv.conf'))).toBe(false);
   expect((await execa('chroot', [root, 'dpkg', '--audit'])).stdout).toBe('');
+});
+
+test('an edit reruns only the later steps that look at the file, on Docker and on Podman', async () => {
+  for (const { env } of [docker, podman]) {
+    const steps = ['write', 'ignore', 'measure'].map((name) => ({ sls_build: [name] }));
+    const chain = projectWith(JSON.stringify({ from: 'base', steps }), {
+      'states/write.sls': '/srv/app/conf: {file.managed: [{contents_pillar: note}, {makedirs: true}]}',
+      'states/ignore.sls': 'touch /srv/other: cmd.run',
+      'states/measure.sls': 'stat -c %s /srv/app/conf > /srv/size: cmd.run',
+    });
+    await chain.reasons([...pillar('short'), '--engine', 'docker'], env);
+    expect(await chain.reasons([...pillar('much longer'), '--engine', 'docker'], env)).toEqual([
+      'pillar note changed',
+      'cached',
+      '/srv/app/conf changed in an earlier step',
+    ]);
+  }
 });

@@ -241,6 +241,27 @@ for name, value in ${JSON.stringify(xattrs)}.items(): os.setxattr("marked", name
     expect(await ending(cached, 'cached\n')).toEqual([first, second, undefined, undefined]);
   });
 
+  test('watched files count as changes only if they have changed', async () => {
+    const watched = [
+      '/data/changed',
+      '/data/deleted',
+      '/data/kept',
+      '/tree/leaf',
+      '/replaced/old',
+      '/opaque/new',
+      '/absent',
+    ];
+    const sandbox = await start('read go; chmod 600 /opaque/new', { ...withPython, watched });
+    expect(await sandbox.checkpoints.pending()).toEqual([]);
+    await run(sandbox, 'cat /data/kept; echo CHANGED 1<>/data/changed; rm -r /data/deleted /tree');
+    const first = ['directory data', 'file data/changed', 'whiteout data/deleted'];
+    expect(summary(await sandbox.checkpoints.pending())).toEqual([...first, 'whiteout tree']);
+    await sandbox.checkpoints.seal();
+    await finish(sandbox, '\n');
+    const all = summary(await sandbox.changes());
+    expect(all).toEqual([...first, 'directory opaque', 'file opaque/new', 'whiteout tree']);
+  });
+
   test('a damaged or pruned snapshot is not restored', async () => {
     const maker = await start('read go', withPython);
     await run(maker, 'echo precious >/made');
