@@ -76,13 +76,17 @@ export class CommandCache {
     const snapshot = await this.checkpoints.seal();
     const made = this.checkpoints.latest();
     const seen = running.hasBasis ? [] : seenIn(this.below, [...reads, ...readsImpliedBy(made, this.below)]);
-    // By its content, so that a refresh which finds nothing new leaves the installs after it cached.
-    const byContent = made.map((change) => ({ ...change, snapshot: undefined }));
-    const shape = running.hasBasis ? await fingerprint(byContent, this.clock, this.input.session.signal) : snapshot;
+    const shape = running.hasBasis ? await this.shapeByContent(made) : snapshot;
     const record = { snapshot, shape, output, seen, madeAt: running.madeAt, endedAt: Date.now() };
     this.records.put(`${running.key}/${keyOf(seen)}`, record);
     this.advance(record);
     this.installed?.(made);
+  }
+
+  /** So that a refresh which finds nothing new leaves the installs after it cached. */
+  private shapeByContent(made: readonly Change[]): Promise<string> {
+    const unsealed = made.map((change) => ({ ...change, snapshot: undefined }));
+    return fingerprint(unsealed, this.clock, this.input.session.signal);
   }
 
   /** Puts in place the files of the newest run that fits. */

@@ -9,8 +9,7 @@ const bundle = new URL('command.cjs', import.meta.url);
 const compiled = new URL('command.v8', import.meta.url);
 const recording = process.env.BAKE_RECORD_CODE === '1';
 
-// The bundle is ASCII.
-const script = new Script(readFileSync(bundle, 'latin1'), {
+const script = new Script(readFileSync(bundle, 'utf8'), {
   filename: fileURLToPath(bundle),
   cachedData: recording ? undefined : readFileSync(compiled),
 });

@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import Iterable
 
-from bake_guest.hooks.name_cache import FolderNames
+from bake_guest.hooks.name_cache import NameCache
 from sandbox_scan import Tree, walk
 
 # Unlike any real file's.
@@ -20,7 +20,7 @@ class Unvisited:
         self._started = time.time_ns()
         # Each one's inode number, once a walk has met it.
         self._inodes: dict[bytes, int | None] = dict.fromkeys(path.encode("latin1") for path in paths)
-        self._folders = {folder: FolderNames(folder) for folder in set(map(os.path.dirname, self._inodes))}
+        self._names = NameCache(self._inodes)
 
     def walk(self, thorough: bool = False) -> tuple[Tree, Tree]:
         """The tree without those files; and, as they were at first, the ones that it no longer leaves out."""
@@ -33,7 +33,7 @@ class Unvisited:
                 return False
             if waiting[path] in (None, child.inode()):
                 same.add(path)
-                if not thorough and self._folders[os.path.dirname(path)].is_unused(path):
+                if not thorough and self._names.is_unused(path):
                     self._inodes[path] = child.inode()
             return path in self._inodes
 

@@ -38,14 +38,14 @@ test.each(Object.entries(LATER_STEPS))('a later step with %s', async (_, [depend
 test('a name that the kernel has dropped from its cache is not taken for unused', async () => {
   const script = `
 import os, subprocess
-from bake_guest.hooks.name_cache import FolderNames
+from bake_guest.hooks.name_cache import NameCache
 subprocess.check_call("mount -t overlay -o lowerdir=one:other none root".split())
-names = FolderNames(b"root")
+names = NameCache([b"root/file"])
 print(names.is_unused(b"root/file"))
 os.stat("root/file")
 print(names.is_unused(b"root/file"))
 subprocess.check_call("mount -o remount root".split())
-print(names.is_unused(b"root/file"), FolderNames(b"root").is_unused(b"root/file"))`;
+print(names.is_unused(b"root/file"), NameCache([b"root/file"]).is_unused(b"root/file"))`;
   const cwd = folderWith({ 'one/file': 'text', 'other/file': 'text', 'root/hidden': '' });
   const { stdout } = await execa('unshare', ['-m', 'python3', '-Bc', script], { cwd, env: { PYTHONPATH: guestRoot } });
   // The last answer shows that the remount did drop the name.

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from bake_guest.hooks import reads
-from bake_guest.hooks.name_cache import FolderNames
+from bake_guest.hooks.name_cache import NameCache
 
 Read = tuple[str, str]
 
@@ -35,24 +35,21 @@ class ImageWatch:
         self._waiting = defaultdict(list)
         self._opened: set[str] = set()
         self._files = {path: path.encode("latin1") for path in (self._step_paths if paths is None else paths)}
-        self._folders = {folder: FolderNames(folder) for folder in set(map(os.path.dirname, self._files.values()))}
+        self._names = NameCache(self._files.values())
         for path, file in self._files.items():
             # A watch on the file itself is more exact, but would look it up.
-            self._watch(os.path.dirname(file) if self._is_unused(file) else file, path)
+            self._watch(os.path.dirname(file) if self._names.is_unused(file) else file, path)
 
     def collect(self) -> list[Read]:
         """Adds to the step's journal, and returns, what has been read since `resume`."""
         for watch in self._fired():
             for fired in list(self._waiting) if watch == OVERFLOW else [watch]:
                 self._opened.update(self._waiting.pop(fired, ()))
-        used = [path for path, file in self._files.items() if not self._is_unused(file)]
+        used = [path for path, file in self._files.items() if not self._names.is_unused(file)]
         seen = [("opened" if path in self._opened else "sized", path) for path in used]
         for read in seen:
             reads.record(*read)
         return seen
-
-    def _is_unused(self, file: bytes) -> bool:
-        return self._folders[os.path.dirname(file)].is_unused(file)
 
     def _watch(self, target: bytes, path: str) -> None:
         if self._inotify < 0:

@@ -7,6 +7,7 @@ import ctypes
 import errno
 import os
 import struct
+from collections.abc import Iterable
 
 OPENAT2 = 437
 AT_FDCWD = -100
@@ -16,20 +17,23 @@ CACHED_ONLY = struct.pack("QQQ", os.O_PATH | os.O_NOFOLLOW | os.O_CLOEXEC, 0, RE
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
-class FolderNames:
+class NameCache:
     """
     The kernel drops the names that were used longest ago first. So while it still remembers a made-up name that is
-    looked up here, it has dropped none that was used later. Each NUMA node keeps an order of its own, though.
+    looked up here in each folder, it has dropped none that was used later. Each NUMA node keeps its own order, though.
     """
 
-    def __init__(self, folder: bytes) -> None:
-        self._marker = os.path.join(folder, os.urandom(8).hex().encode())
+    def __init__(self, paths: Iterable[bytes]) -> None:
+        folders = set(map(os.path.dirname, paths))
+        self._markers = {folder: os.path.join(folder, os.urandom(8).hex().encode()) for folder in folders}
         if not os.path.exists("/sys/devices/system/node/node1"):
-            os.path.lexists(self._marker)
+            for marker in self._markers.values():
+                os.path.lexists(marker)
 
     def is_unused(self, path: bytes) -> bool:
         """False wherever that cannot be told. A mount anywhere on the machine can fail one try."""
-        return all(_error_of(path) == errno.EAGAIN for _ in range(3)) and _error_of(self._marker) == errno.ENOENT
+        marker = self._markers[os.path.dirname(path)]
+        return all(_error_of(path) == errno.EAGAIN for _ in range(3)) and _error_of(marker) == errno.ENOENT
 
 
 def _error_of(path: bytes) -> int:
